@@ -10,6 +10,7 @@ use crate::arguments;
 use crate::caller::Caller;
 use crate::clock::TimeLimit;
 use crate::passage::{Permit, Request};
+use crate::signature::Signature;
 
 /// One thing that a plugin can ask for: its catalog entry, what a request needs, and its effect.
 ///
@@ -27,6 +28,12 @@ pub trait Operation: Send + Sync + 'static {
 
     /// `member.method`, such as `fs.read`.
     fn name(&self) -> &'static str;
+
+    /// What it does, takes and returns, for generated bindings and the manual. Without this, the
+    /// bindings take and return any JSON.
+    fn signature(&self) -> Option<Signature> {
+        None
+    }
 
     /// The capabilities that can allow it, or none if it needs no grant. They are added to the
     /// host's catalog.
@@ -79,6 +86,8 @@ impl Registered {
 }
 
 pub(crate) trait Invoke: Send + Sync {
+    fn describe(&self) -> Option<Signature>;
+
     fn invoke<'a>(
         &'a self,
         caller: &'a Caller,
@@ -87,6 +96,10 @@ pub(crate) trait Invoke: Send + Sync {
 }
 
 impl<O: Operation> Invoke for O {
+    fn describe(&self) -> Option<Signature> {
+        self.signature()
+    }
+
     fn invoke<'a>(
         &'a self,
         caller: &'a Caller,

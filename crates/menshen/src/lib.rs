@@ -42,9 +42,9 @@ pub use config::{Config, default_home};
 pub use error::{CallError, CallErrorKind, LoadError, SetupError};
 pub use host::Host;
 pub use menshen_gate::{
-    Access, Answer, Approvals, Budget, Caller, Consent, EntryKind, FolderEntry, Incoming, Level,
-    Line, LineKind, Operation, Outgoing, Output, Permit, Place, Question, Request, Store,
-    TimeLimit, Withheld, Workspace, audit, disk, effects,
+    Access, Answer, Approvals, Budget, Caller, Consent, Description, EntryKind, Field, FolderEntry,
+    Incoming, Level, Line, LineKind, Operation, Outgoing, Output, Permit, Place, Question, Request,
+    Signature, Store, TimeLimit, Type, Withheld, Workspace, audit, disk, effects,
 };
 pub use menshen_policy::{
     Allowed, Capability, CapabilityError, Catalog, ConfigError, ConfigFile, Failure, FailureKind,

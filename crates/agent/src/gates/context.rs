@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use menshen::{Caller, Failure, Need, Operation, Permit, Plugins, Request, Spec, standard};
+use menshen::{
+    Caller, Failure, Need, Operation, Permit, Plugins, Request, Signature, Spec, effects, standard,
+};
 use parking_lot::Mutex;
 
 use crate::text::preview;
@@ -77,6 +79,10 @@ impl Operation for SetContext {
 
     fn name(&self) -> &'static str {
         "context.set"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        effects::agent_signature(self.name())
     }
 
     fn capabilities(&self) -> Vec<Spec> {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use menshen::{Caller, Failure, Need, Operation, Permit, Request, Spec, standard};
+use menshen::{
+    Caller, Failure, Need, Operation, Permit, Request, Signature, Spec, effects, standard,
+};
 
 use crate::event::Emitter;
 use crate::inbox::{Inbox, Refusal};
@@ -35,6 +37,10 @@ impl Operation for SendMessage {
 
     fn name(&self) -> &'static str {
         "message.send"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        effects::agent_signature(self.name())
     }
 
     fn capabilities(&self) -> Vec<Spec> {

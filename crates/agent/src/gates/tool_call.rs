@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use menshen::{
     Caller, Config, ConfigError, Failure, Host, HostBuilder, Need, Operation, Permit, Plugin,
-    Plugins, Request, Spec, TimeLimit, ToolOutput, Workspace, standard,
+    Plugins, Request, Signature, Spec, TimeLimit, ToolOutput, Workspace, effects, standard,
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -200,6 +200,10 @@ impl Operation for CallTool {
 
     fn name(&self) -> &'static str {
         "tool.call"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        effects::agent_signature(self.name())
     }
 
     fn capabilities(&self) -> Vec<Spec> {

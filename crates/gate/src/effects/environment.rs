@@ -2,7 +2,7 @@
 
 use menshen_policy::{Failure, Need, Spec, standard};
 
-use crate::{Caller, Operation, Permit, Request};
+use crate::{Caller, Operation, Permit, Request, Signature, Type};
 
 /// `env.read(name)`: one of the host's environment variables, or null if it is not set.
 #[derive(Debug, Clone, Copy)]
@@ -15,6 +15,15 @@ impl Operation for EnvRead {
 
     fn name(&self) -> &'static str {
         "env.read"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let doc = "Reads one of the host's environment variables, if it is set.";
+        Some(
+            Signature::new(doc)
+                .param("name", Type::String)
+                .returns(Type::String.or_null()),
+        )
     }
 
     fn capabilities(&self) -> Vec<Spec> {
@@ -44,6 +53,15 @@ impl Operation for ConfigGet {
 
     fn name(&self) -> &'static str {
         "config.get"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let doc = "Reads a value from the `config` table of the plugin's entry.";
+        Some(
+            Signature::new(doc)
+                .param("key", Type::String)
+                .returns(Type::String.or_null()),
+        )
     }
 
     fn capabilities(&self) -> Vec<Spec> {

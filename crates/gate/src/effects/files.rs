@@ -3,7 +3,9 @@
 use menshen_policy::{Failure, Need, Spec, format_size, standard};
 
 use super::blocking;
-use crate::{Access, Caller, FolderEntry, Operation, Permit, Place, Request};
+use crate::{
+    Access, Caller, Field, FolderEntry, Operation, Permit, Place, Request, Signature, Type,
+};
 
 const MAX_WRITE_BYTES: usize = 16 << 20;
 
@@ -41,6 +43,11 @@ fn request<T>(
         .about(relative))
 }
 
+fn entry_kind() -> Type {
+    let doc = "What a path names. `other` is a FIFO, a socket or a device.";
+    Type::choice("EntryKind", doc, &["file", "dir", "symlink", "other"])
+}
+
 /// `fs.read(path)`: a UTF-8 file of at most 1 MiB.
 #[derive(Debug, Clone, Copy)]
 pub struct FsRead;
@@ -52,6 +59,15 @@ impl Operation for FsRead {
 
     fn name(&self) -> &'static str {
         "fs.read"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let doc = "Reads a UTF-8 file of 1 MiB at most.";
+        Some(
+            Signature::new(doc)
+                .param("path", Type::String)
+                .returns(Type::String),
+        )
     }
 
     fn capabilities(&self) -> Vec<Spec> {
@@ -79,6 +95,25 @@ impl Operation for FsList {
 
     fn name(&self) -> &'static str {
         "fs.list"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let fields = [
+            Field::new("name", Type::String, "The name, without the folder's path."),
+            Field::new("kind", entry_kind(), "What it is."),
+            Field::new(
+                "size",
+                Type::Unsigned,
+                "A file's size in bytes, and otherwise 0.",
+            ),
+        ];
+        let entry = Type::record("Entry", "One item in a folder.", fields);
+        let signature = Signature::new("Lists a folder, by default the workspace.");
+        Some(
+            signature
+                .optional("path", Type::String)
+                .returns(entry.list()),
+        )
     }
 
     fn capabilities(&self) -> Vec<Spec> {
@@ -111,6 +146,15 @@ impl Operation for FsWrite {
 
     fn name(&self) -> &'static str {
         "fs.write"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let doc = "Creates or replaces a file of 16 MiB at most.";
+        Some(
+            Signature::new(doc)
+                .param("path", Type::String)
+                .param("text", Type::String),
+        )
     }
 
     fn capabilities(&self) -> Vec<Spec> {
@@ -148,6 +192,12 @@ impl Operation for FsDelete {
 
     fn name(&self) -> &'static str {
         "fs.delete"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let doc =
+            "Removes a file, a symlink or an empty folder. The grant must have `allow_delete`.";
+        Some(Signature::new(doc).param("path", Type::String))
     }
 
     fn capabilities(&self) -> Vec<Spec> {

@@ -4,7 +4,7 @@ use menshen_policy::{Failure, Need, Spec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Caller, Operation, Permit, Request};
+use crate::{Caller, Operation, Permit, Request, Signature};
 
 type MakeRequest<A, T> = dyn Fn(Need, A) -> Result<Request<T>, Failure> + Send + Sync;
 type Run<T, R> = dyn Fn(T) -> Result<R, Failure> + Send + Sync;
@@ -13,6 +13,7 @@ type Run<T, R> = dyn Fn(T) -> Result<R, Failure> + Send + Sync;
 pub struct FromFn<A, T, R> {
     name: &'static str,
     spec: Spec,
+    signature: Option<Signature>,
     request: Box<MakeRequest<A, T>>,
     run: Box<Run<T, R>>,
 }
@@ -31,8 +32,18 @@ pub fn from_fn<A, T, R>(
     FromFn {
         name,
         spec: spec.clone(),
+        signature: None,
         request: Box::new(request),
         run: Box::new(run),
+    }
+}
+
+impl<A, T, R> FromFn<A, T, R> {
+    /// Describes it, for generated bindings.
+    #[must_use]
+    pub fn with_signature(mut self, signature: Signature) -> Self {
+        self.signature = Some(signature);
+        self
     }
 }
 
@@ -48,6 +59,10 @@ where
 
     fn name(&self) -> &'static str {
         self.name
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        self.signature.clone()
     }
 
     fn capabilities(&self) -> Vec<Spec> {

@@ -16,6 +16,7 @@ pub use from_fn::{FromFn, from_fn};
 pub use http::{HttpArgs, HttpReply, HttpRequest};
 pub use notify::Notify;
 pub(crate) use stand_in::StandIn;
+pub use stand_in::agent_signature;
 pub use storage::{StorageDelete, StorageGet, StorageKeys, StorageSet};
 
 use crate::gate::GateBuilder;

@@ -2,7 +2,7 @@
 
 use menshen_policy::{Failure, Spec};
 
-use crate::{Caller, Operation, Permit, Request};
+use crate::{Caller, Operation, Permit, Request, Signature, Type};
 
 /// `ui.notify(text)`: shows one line. It has a rate instead of a grant.
 #[derive(Debug, Clone, Copy)]
@@ -15,6 +15,11 @@ impl Operation for Notify {
 
     fn name(&self) -> &'static str {
         "ui.notify"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let doc = "Shows the operator one line. A plugin has ten lines a turn.";
+        Some(Signature::new(doc).param("text", Type::String))
     }
 
     fn capabilities(&self) -> Vec<Spec> {

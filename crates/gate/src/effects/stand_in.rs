@@ -3,7 +3,31 @@
 use menshen_policy::{Failure, Need, Spec, standard};
 use serde_json::Value;
 
-use crate::{Caller, Operation, Permit, Request};
+use crate::{Caller, Field, Operation, Permit, Request, Signature, Type};
+
+/// The signature of `context.set`, `tool.call` or `message.send`. Every standard host has these
+/// operations, so one that implements them shares their description.
+pub fn agent_signature(operation: &str) -> Option<Signature> {
+    let takes_text = |doc| Signature::new(doc).param("text", Type::String);
+    Some(match operation {
+        "context.set" => takes_text(
+            "Replaces this plugin's part of the agent's prompt: 4096 bytes at most, and `\"\"` clears it.",
+        ),
+        "message.send" => takes_text("Steers the agent's turn in progress, or starts the next."),
+        "tool.call" => {
+            let fields = [
+                Field::new("content", Type::String, "Its text."),
+                Field::new("is_error", Type::Boolean, "Whether it failed."),
+            ];
+            let output = Type::record("ToolOutput", "The result of a tool that ran.", fields);
+            Signature::new("Runs a built-in tool. `args` is an object.")
+                .param("name", Type::String)
+                .param("args", Type::Any)
+                .returns(output)
+        }
+        _ => return None,
+    })
+}
 
 pub(crate) struct StandIn {
     name: &'static str,
@@ -38,6 +62,10 @@ impl Operation for StandIn {
 
     fn name(&self) -> &'static str {
         self.name
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        agent_signature(self.name)
     }
 
     fn capabilities(&self) -> Vec<Spec> {

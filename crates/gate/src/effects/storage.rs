@@ -2,7 +2,7 @@
 
 use menshen_policy::{Failure, Need, Spec, standard};
 
-use crate::{Caller, Operation, Permit, Request};
+use crate::{Caller, Operation, Permit, Request, Signature, Type};
 
 fn request<T>(key: String, target: T) -> Request<T> {
     Request::new(Need::new("storage:kv"), target).about(key)
@@ -19,6 +19,15 @@ impl Operation for StorageGet {
 
     fn name(&self) -> &'static str {
         "storage.get"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let doc = "Reads a value from the plugin's own store, if it is there.";
+        Some(
+            Signature::new(doc)
+                .param("key", Type::String)
+                .returns(Type::String.or_null()),
+        )
     }
 
     fn capabilities(&self) -> Vec<Spec> {
@@ -45,6 +54,16 @@ impl Operation for StorageSet {
 
     fn name(&self) -> &'static str {
         "storage.set"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let doc =
+            "Stores a value, and returns once it is on disk. A key has 128 characters at most.";
+        Some(
+            Signature::new(doc)
+                .param("key", Type::String)
+                .param("value", Type::String),
+        )
     }
 
     fn capabilities(&self) -> Vec<Spec> {
@@ -79,6 +98,11 @@ impl Operation for StorageDelete {
         "storage.delete"
     }
 
+    fn signature(&self) -> Option<Signature> {
+        let doc = "Removes a value, if it is there.";
+        Some(Signature::new(doc).param("key", Type::String))
+    }
+
     fn capabilities(&self) -> Vec<Spec> {
         vec![standard::storage_kv()]
     }
@@ -103,6 +127,11 @@ impl Operation for StorageKeys {
 
     fn name(&self) -> &'static str {
         "storage.keys"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let doc = "Lists the keys, sorted.";
+        Some(Signature::new(doc).returns(Type::String.list()))
     }
 
     fn capabilities(&self) -> Vec<Spec> {

@@ -18,7 +18,7 @@ pub use incoming::Incoming;
 pub use outgoing::Outgoing;
 pub use secrets::Secrets;
 
-use crate::{Caller, Operation, Permit, Request, TimeLimit};
+use crate::{Caller, Field, Operation, Permit, Request, Signature, TimeLimit, Type};
 
 /// `http.request({url, method?, headers?, body?})`: one exchange, whatever its status. No
 /// redirect is followed.
@@ -56,6 +56,30 @@ impl Operation for HttpRequest {
 
     fn name(&self) -> &'static str {
         "http.request"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let headers = |doc| Field::new("headers", Type::String.map(), doc);
+        let request = [
+            Field::new("url", Type::String, "An `http` or `https` URL."),
+            Field::new("method", Type::String, "`GET` by default.").optional(),
+            headers("The headers to send.").optional(),
+            Field::new("body", Type::String, "The text to send.").optional(),
+        ];
+        let response = [
+            Field::new("status", Type::Unsigned, "The status code."),
+            headers("The headers, by their names in lower case."),
+            Field::new("body", Type::String, "The body, of 1 MiB at most."),
+        ];
+        let request = Type::record("HttpRequest", "What to send.", request);
+        let response = Type::record("HttpResponse", "What the server answered.", response);
+        let doc =
+            "Sends one request, and answers for any status. A redirect is returned, not followed.";
+        Some(
+            Signature::new(doc)
+                .param("request", request)
+                .returns(response),
+        )
     }
 
     fn capabilities(&self) -> Vec<Spec> {
