@@ -10,7 +10,6 @@ use menshen::{Export, Host, HostBuilder, Line, Operation, Output, SetupError, So
 use crate::catalog::catalog;
 use crate::folder::GameFolder;
 use crate::ops::accounts::{Account, Accounts};
-use crate::ops::arguments::Drafts;
 use crate::ops::events::Subscriptions;
 use crate::ops::folder::Site;
 use crate::ops::game::Game;
@@ -25,7 +24,7 @@ pub struct Launcher {
     pub(crate) host: Host,
     pub(crate) settings: Settings,
     pub(crate) folder: Option<GameFolder>,
-    pub(crate) drafts: Arc<Drafts>,
+    pub(crate) dry_run: bool,
     pub(crate) subscriptions: Arc<Subscriptions>,
     pub(crate) game: Arc<Game>,
     redactor: Redactor,
@@ -129,7 +128,7 @@ impl LauncherBuilder {
         }
     }
 
-    /// Makes writes to the game folder and the desktop do nothing.
+    /// Makes writes do nothing: to the game folder, to the desktop, and to a plugin's store and files.
     pub fn dry_run(self, dry_run: bool) -> Self {
         Self { dry_run, ..self }
     }
@@ -169,18 +168,18 @@ impl LauncherBuilder {
             can_launch,
             dry_run,
         } = self;
-        let (drafts, subscriptions, game, tasks) = Default::default();
+        let (subscriptions, game, tasks) = Default::default();
         let (recent, redactor) = (Arc::<Recent>::default(), Redactor::default());
 
         let mut host = Host::with_catalog(catalog());
-        host = ops::arguments::register(host, &drafts);
+        host = ops::arguments::register(host);
         host = ops::events::register(host, &subscriptions);
         host = ops::game::register(host, &game, can_launch);
         host = ops::logs::register(host, &recent);
-        host = ops::network::register(host, &tasks);
+        host = ops::network::register(host, &tasks, dry_run);
         host = ops::tasks::register(host, &tasks);
-        host = ops::storage::register(host);
-        host = ops::files::register(host);
+        host = ops::storage::register(host, dry_run);
+        host = ops::files::register(host, dry_run);
         host = ops::desktop::register_notify(host, desktop && !dry_run);
         if desktop {
             host = ops::desktop::register_system(host, dry_run);
@@ -218,7 +217,7 @@ impl LauncherBuilder {
             host: host.build()?,
             settings,
             folder,
-            drafts,
+            dry_run,
             subscriptions,
             game,
             redactor,

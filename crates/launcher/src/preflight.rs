@@ -11,7 +11,7 @@ use crate::args::{List, Plan, Rule};
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// Options that run code, write files or touch the whole heap. None decides whether flags clash.
-const LEFT_OUT: [&str; 11] = [
+const LEFT_OUT: [&str; 17] = [
     "-javaagent:",
     "-agentlib:",
     "-agentpath:",
@@ -22,6 +22,12 @@ const LEFT_OUT: [&str; 11] = [
     "-XX:+AlwaysPreTouch",
     "-XX:StartFlightRecording",
     "-XX:ArchiveClassesAtExit",
+    "-XX:+AutoCreateSharedArchive",
+    "-XX:AOTCacheOutput",
+    "-XX:DumpLoadedClassList",
+    "-XX:+LogVMOutput",
+    "-XX:+LogCompilation",
+    "-XX:+PerfDataSaveToFile",
     "-XX:OnError",
 ];
 

@@ -95,13 +95,12 @@ struct Loaded {
 pub struct Session {
     launcher: Launcher,
     plugins: Vec<Loaded>,
-    launching: tokio::sync::Mutex<()>,
 }
 
 impl Session {
     pub(crate) async fn start(launcher: Launcher, mut sources: Vec<Source>) -> Self {
         let host = &launcher.host;
-        if let Some(folder) = launcher.folder.clone()
+        if let Some(folder) = launcher.folder.clone().filter(|_| !launcher.dry_run)
             && let Err(failure) = effects::blocking(move || folder.recover()).await
         {
             host.announce("saves", &failure.to_string());
@@ -149,11 +148,7 @@ impl Session {
             });
         }
 
-        let mut session = Self {
-            launcher,
-            plugins,
-            launching: tokio::sync::Mutex::default(),
-        };
+        let mut session = Self { launcher, plugins };
         let patience = session.launcher.settings.start_timeout;
         let loads = session
             .plugins
@@ -193,10 +188,7 @@ impl Session {
 
     /// Runs `beforeGameLaunch`, and gives the arguments that pass the guard and that Java starts with.
     pub async fn before_game_launch(&self, launch: &Launch) -> Plan {
-        let _one_launch = self.launching.lock().await;
-        let Launcher {
-            drafts, settings, ..
-        } = &self.launcher;
+        let settings = &self.launcher.settings;
         let tuning = Vec::from_iter(
             launch
                 .jvm_options
@@ -212,17 +204,20 @@ impl Session {
             .filter(|loaded| loaded.plugin.grants().holds(arguments::CAPABILITY));
         let lists = join_all(entitled.map(|loaded| async move {
             let name = loaded.plugin.name();
-            drafts.open(name, Arguments::new(name, settings.extras(name)));
-            let finished = self
-                .call(loaded, Hook::BeforeGameLaunch, fields.clone(), PATIENCE)
-                .await;
-            let mut arguments = drafts.close(name)?;
+            let empty = Arguments::new(name, settings.extras(name));
+            let call = self.call(
+                loaded,
+                Hook::BeforeGameLaunch,
+                fields.clone(),
+                settings.start_timeout,
+            );
+            let (finished, mut arguments) = arguments::collect(empty, call).await;
             if !finished {
                 arguments.abandon();
             }
-            Some(arguments)
+            arguments
         }));
-        let mut plan = Plan::merge(lists.await.into_iter().flatten(), &launch.taken);
+        let mut plan = Plan::merge(lists.await, &launch.taken);
         preflight(&mut plan, &launch.java, &launch.jvm_options).await;
         plan
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::game::{GameOption, JOIN_A_SERVER};
 use super::value::check_inert;
-use super::{Argument, Dropped, Extras, List, Rule, identity, jvm, key_of, split};
+use super::{Argument, Dropped, Extras, List, Rule, identity, jvm, key_of, option_in, split};
 
 const MAX_APPENDS: usize = 512;
 const MAX_BYTES: usize = 1024;
@@ -128,6 +128,22 @@ impl Arguments {
         for argument in std::mem::take(&mut self.kept) {
             self.refuse(&argument.to_string(), Rule::HookFailed);
         }
+    }
+
+    /// The option that appending `text` would name, or give a value to.
+    pub(crate) fn option_for(&self, list: List, text: &str) -> String {
+        let refused = self.refused.filter(|(earlier, _)| *earlier == list);
+        let refused = refused.and_then(|(_, index)| Some(&self.dropped.get(index)?.text));
+        let waiting = self.waiting.as_ref().filter(|_| list == List::Game);
+        match refused.or(waiting.map(|option| &option.key)) {
+            Some(option) if !text.trim_start().starts_with('-') => option_in(list, option),
+            _ => option_in(list, text),
+        }
+    }
+
+    /// Moves the list out, and leaves an empty one.
+    pub(crate) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new("", Extras::default()))
     }
 
     pub(super) fn finish(mut self) -> (String, Vec<Argument>, Vec<Dropped>) {

@@ -82,6 +82,21 @@ fn key_of(text: &str) -> String {
     }
 }
 
+/// The option in an argument, for the audit log. It stops before anything that could be a value.
+pub(crate) fn option_in(list: List, text: &str) -> String {
+    if let Some(key) = identity::read_as(list, text) {
+        return format!("--{key}");
+    }
+    let (key, _) = split(text.trim());
+    let option = match jvm::SIZES.iter().find(|size| key.starts_with(**size)) {
+        Some(size) => size,
+        None if key.starts_with("-XX:") => key,
+        None if key.starts_with('-') => key.split(':').next().unwrap_or(key),
+        None => "a value with no option",
+    };
+    format!("{option:.100}")
+}
+
 /// Splits `key=value` or `key value`.
 fn split(text: &str) -> (&str, Option<&str>) {
     match text.split_once(|c: char| c == '=' || c.is_whitespace()) {

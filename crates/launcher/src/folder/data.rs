@@ -16,9 +16,11 @@ const MAX_ENTRIES: usize = 4096;
 const MAX_DEPTH: usize = 8;
 const MAX_READ_BYTES: u64 = 8 << 20;
 
+#[derive(Clone)]
 pub(crate) struct DataFolder(PathBuf);
 
 /// One file in a [`DataFolder`], which need not exist.
+#[derive(Clone)]
 pub(crate) struct DataFile {
     folder: DataFolder,
     path: PathBuf,

@@ -15,13 +15,16 @@ const MAX_VALUE_BYTES: usize = 16 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Settings that were checked and can be written.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Changes(BTreeMap<String, String>);
 
 impl Changes {
     /// Takes an object, or the JSON text of one.
     pub(crate) fn parse(settings: Value) -> Result<Self, Failure> {
         let settings = match settings {
+            Value::String(text) if text.len() as u64 > MAX_FILE_BYTES => {
+                return Err(Failure::limit("settings are 1 MiB of text at most"));
+            }
             Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::Null),
             other => other,
         };

@@ -1,92 +1,96 @@
 //! `ctx.args`.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use menshen::{Caller, Failure, HostBuilder, Need, Request};
-use parking_lot::Mutex;
 
 use super::method::{Methods, Outcome};
-use crate::args::{Appended, Arguments, List};
+use crate::args::{Appended, Arguments, List, Unconfirmed, option_in};
 use crate::hook::Hook;
 
 pub(crate) const CAPABILITY: &str = "game:arguments";
 
-/// The lists of the plugins whose `beforeGameLaunch` is running.
-#[derive(Default)]
-pub(crate) struct Drafts(Mutex<HashMap<String, Arguments>>);
+tokio::task_local! {
+    /// The list of the `beforeGameLaunch` call that is being polled.
+    static ARGUMENTS: RefCell<Arguments>;
+}
 
-impl Drafts {
-    pub(crate) fn open(&self, plugin: &str, arguments: Arguments) {
-        self.0.lock().insert(plugin.to_owned(), arguments);
-    }
+/// Runs one call of `beforeGameLaunch`, and gives its result and what it made of `arguments`.
+pub(crate) async fn collect<T>(
+    arguments: Arguments,
+    call: impl Future<Output = T>,
+) -> (T, Arguments) {
+    let collecting = async { (call.await, ARGUMENTS.with(|list| list.borrow_mut().take())) };
+    ARGUMENTS.scope(RefCell::new(arguments), collecting).await
+}
 
-    pub(crate) fn close(&self, plugin: &str) -> Option<Arguments> {
-        self.0.lock().remove(plugin)
-    }
+fn edit<T>(change: impl FnOnce(&mut Arguments) -> T) -> Result<T, Failure> {
+    ARGUMENTS
+        .try_with(|list| change(&mut list.borrow_mut()))
+        .map_err(|_| Failure::unavailable("no game is being launched"))
+}
 
-    fn edit<T>(
-        &self,
-        caller: &Caller,
-        change: impl FnOnce(&mut Arguments) -> T,
-    ) -> Result<T, Failure> {
-        self.0
-            .lock()
-            .get_mut(caller.name())
-            .map(change)
-            .ok_or_else(|| Failure::unavailable("no game is being launched"))
-    }
-
-    async fn append(
-        &self,
-        caller: &Caller,
-        operation: &'static str,
-        list: List,
-        text: &str,
-    ) -> Result<Outcome, Failure> {
-        let mut appended = self.edit(caller, |arguments| arguments.append(list, text))?;
-        if let Appended::NeedsConfirmation(argument) = appended {
-            let request = Request::new(Need::new(CAPABILITY).high(), ())
-                .about(argument.to_string())
-                .asking(format!(
-                    "start the game with {argument}, which tells that server who you are"
-                ));
-            let answer = caller.authorize(operation, request).await;
-            appended = self.edit(caller, |arguments| match answer {
-                Ok(_) => arguments.confirm(argument),
-                Err(refusal) => arguments.decline(argument, refusal.to_string()),
-            })?;
-        }
-        Ok(match appended {
-            Appended::Refused(rule) => Outcome::not_done(rule),
-            _ => Outcome::done("appended"),
-        })
+async fn append(
+    caller: &Caller,
+    operation: &'static str,
+    list: List,
+    text: &str,
+) -> Result<Outcome, Failure> {
+    let appended = match edit(|arguments| arguments.append(list, text))? {
+        Appended::NeedsConfirmation(argument) => join(caller, operation, argument).await?,
+        appended => appended,
+    };
+    match appended {
+        Appended::Refused(rule) => Err(Failure::denied(rule.to_string())),
+        _ => Ok(Outcome::done("appended")),
     }
 }
 
-pub(crate) fn register(host: HostBuilder, drafts: &Arc<Drafts>) -> HostBuilder {
-    let args = Methods::under(&[CAPABILITY], drafts).only_in(Hook::BeforeGameLaunch.name());
-    let append = |name, list| {
-        args.plain::<(Word,)>(name).awaiting(move |drafts, permit| {
-            let caller = permit.caller();
-            let (word,) = permit.into_target();
-            Box::pin(async move { drafts.append(caller, name, list, &word.into_text()).await })
+async fn join(
+    caller: &Caller,
+    operation: &'static str,
+    argument: Unconfirmed,
+) -> Result<Appended, Failure> {
+    let request = Request::new(Need::new(CAPABILITY).high(), ())
+        .about(argument.to_string())
+        .asking(format!(
+            "start the game with {argument}, which tells that server who you are"
+        ));
+    let answer = caller.authorize(operation, request).await;
+    edit(|arguments| match answer {
+        Ok(_) => arguments.confirm(argument),
+        Err(refusal) => arguments.decline(argument, refusal.to_string()),
+    })
+}
+
+pub(crate) fn register(host: HostBuilder) -> HostBuilder {
+    let args = Methods::under(&[CAPABILITY], &Arc::new(()))
+        .only_in(Hook::BeforeGameLaunch.name())
+        .answering_refusals();
+    let appending = |name, list| {
+        args.checked(name, move |(), (word,): (Word,), _| {
+            let text = word.into_text();
+            let option = edit(|arguments| arguments.option_for(list, &text))?;
+            Ok(Request::new(Need::new(CAPABILITY), text).about(option))
+        })
+        .awaiting(move |_, permit| {
+            Box::pin(async move { append(permit.caller(), name, list, &permit).await })
         })
     };
-    host.register(append("args.append", List::Game))
-        .register(append("args.appendGame", List::Game))
-        .register(append("args.appendJvm", List::Jvm))
-        .register(
-            args.plain::<(String,)>("args.removeKey")
-                .now(|drafts, (key,), caller| {
-                    Ok(
-                        match drafts.edit(caller, |arguments| arguments.remove_key(&key))? {
-                            true => Outcome::done("removed"),
-                            false => Outcome::not_done("this plugin has appended no such option"),
-                        },
-                    )
-                }),
-        )
+    let remove = args.checked("args.removeKey", |(), (key,): (String,), _| {
+        let option = option_in(List::Game, &key);
+        Ok(Request::new(Need::new(CAPABILITY), key).about(option))
+    });
+    host.register(appending("args.append", List::Game))
+        .register(appending("args.appendGame", List::Game))
+        .register(appending("args.appendJvm", List::Jvm))
+        .register(remove.now(
+            |(), key, _| match edit(|arguments| arguments.remove_key(&key))? {
+                true => Ok(Outcome::done("removed")),
+                false => Err(Failure::failed("this plugin has appended no such option")),
+            },
+        ))
 }
 
 /// Scripts write `append("--width"); append(800)`.

@@ -40,11 +40,15 @@ fn known(name: &str) -> Result<&'static str, Failure> {
     })
 }
 
+fn event_named((name,): &(String,)) -> String {
+    format!("{name:.100}")
+}
+
 pub(crate) fn register(host: HostBuilder, subscriptions: &Arc<Subscriptions>) -> HostBuilder {
     let events = Methods::under(&["events:subscribe"], subscriptions);
     host.register(
         events
-            .plain::<(String,)>("events.on")
+            .about("events.on", event_named)
             .now(|subscriptions, (name,), caller| {
                 // Scripts seldom look at what `on` returns.
                 let event = known(&name)
@@ -58,7 +62,7 @@ pub(crate) fn register(host: HostBuilder, subscriptions: &Arc<Subscriptions>) ->
     )
     .register(
         events
-            .plain::<(String,)>("events.off")
+            .about("events.off", event_named)
             .now(|subscriptions, (name,), caller| {
                 let event = known(&name)?;
                 subscriptions

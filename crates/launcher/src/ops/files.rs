@@ -15,13 +15,15 @@ fn about<T>(name: String, rest: T, caller: &Caller) -> Result<Request<(DataFile,
     Ok(Request::new(Need::new(CAPABILITY), (file, rest)).about(name))
 }
 
-pub(crate) fn register(host: HostBuilder) -> HostBuilder {
+pub(crate) fn register(host: HostBuilder, dry_run: bool) -> HostBuilder {
     let files = Methods::under(&[CAPABILITY], &Arc::new(()));
     let named = |method| files.checked(method, |(), (name,), caller| about(name, (), caller));
-    let write = files.checked(
-        "files.write",
-        |(), (name, text): (String, String), caller| about(name, text, caller),
-    );
+    let write = Methods::under(&[CAPABILITY], &Arc::new(()))
+        .unless(dry_run)
+        .checked(
+            "files.write",
+            |(), (name, text): (String, String), caller| about(name, text, caller),
+        );
     let list = files.checked("files.list", |(), (), caller| {
         Ok(Request::new(
             Need::new(CAPABILITY),

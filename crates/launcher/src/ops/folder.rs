@@ -181,7 +181,7 @@ fn instances(host: HostBuilder, site: &Arc<Site>) -> HostBuilder {
             .blocking(|site, ()| Ok(json!(site.folder.instances()?))),
     )
     .register(
-        read.plain::<(String,)>("instances.exists")
+        read.about("instances.exists", |(id,): &(String,)| id.clone())
             .blocking(|site, (id,)| {
                 Ok(json!(
                     Name::parse(&id).is_ok_and(|id| site.folder.instance_path(&id).is_ok())
@@ -189,17 +189,19 @@ fn instances(host: HostBuilder, site: &Arc<Site>) -> HostBuilder {
             }),
     )
     .register(
-        read.plain::<(Name,)>("instances.get")
+        read.about("instances.get", |(id,): &(Name,)| id.to_string())
             .blocking(|site, (id,)| Ok(json!(site.folder.describe_instance(&id)))),
     )
     .register(
-        read.plain::<(Name, Option<String>)>("instances.files")
-            .blocking(|site, (id, kind)| {
-                Ok(json!(
-                    site.folder
-                        .instance_files(&id, kind.as_deref().unwrap_or("mods"))?
-                ))
-            }),
+        read.about("instances.files", |(id, _): &(Name, Option<String>)| {
+            id.to_string()
+        })
+        .blocking(|site, (id, kind)| {
+            Ok(json!(
+                site.folder
+                    .instance_files(&id, kind.as_deref().unwrap_or("mods"))?
+            ))
+        }),
     )
     .register(rename.blocking(|site, (id, new)| {
         site.folder
@@ -217,8 +219,12 @@ fn settings(host: HostBuilder, site: &Arc<Site>) -> HostBuilder {
     let get = Methods::under(&["settings:read"], site).plain("settings.get");
     let set = site
         .writes(SETTINGS)
-        .checked("settings.set", |_, (settings,), _| {
-            let changes = Changes::parse(settings)?;
+        .checked("settings.set", |_, (settings,), caller| {
+            // The gate refuses a plugin that has no grant, so its text is not worth parsing.
+            let changes = match caller.grants().holds(SETTINGS) {
+                true => Changes::parse(settings)?,
+                false => Changes::default(),
+            };
             let (about, asking) = (
                 changes.keys(),
                 format!("set the game's {}", changes.describe()),

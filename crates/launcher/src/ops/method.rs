@@ -14,6 +14,8 @@ use serde_json::Value;
 use crate::catalog::catalog;
 
 /// What a write returns. It throws only if it is refused.
+///
+/// An effect can make only the good kind. The other is made from its failure, once that is audited.
 #[derive(Debug, Serialize)]
 pub(super) struct Outcome {
     ok: bool,
@@ -31,7 +33,7 @@ impl Outcome {
         }
     }
 
-    pub(super) fn not_done(message: impl Display) -> Self {
+    fn not_done(message: impl Display) -> Self {
         Self {
             ok: false,
             ..Self::done(message)
@@ -48,7 +50,7 @@ impl Outcome {
 
 /// A read returns a [`Value`], and a write an [`Outcome`].
 pub(super) trait Reply: Serialize + Send + Sized + 'static {
-    fn recover(failure: Failure) -> Result<Self, Failure> {
+    fn from_failure(failure: Failure) -> Result<Self, Failure> {
         Err(failure)
     }
 }
@@ -56,11 +58,8 @@ pub(super) trait Reply: Serialize + Send + Sized + 'static {
 impl Reply for Value {}
 
 impl Reply for Outcome {
-    fn recover(failure: Failure) -> Result<Self, Failure> {
-        match failure.kind() {
-            FailureKind::Failed | FailureKind::Unavailable => Ok(Self::not_done(failure)),
-            _ => Err(failure),
-        }
+    fn from_failure(failure: Failure) -> Result<Self, Failure> {
+        Ok(Self::not_done(failure))
     }
 }
 
@@ -76,6 +75,7 @@ pub(super) struct Methods<S> {
     hook: Option<&'static str>,
     time_limit: Option<TimeLimit>,
     dry_run: bool,
+    answers_refusals: bool,
 }
 
 impl<S: Send + Sync + 'static> Methods<S> {
@@ -92,6 +92,7 @@ impl<S: Send + Sync + 'static> Methods<S> {
             hook: None,
             time_limit: None,
             dry_run: false,
+            answers_refusals: false,
         }
     }
 
@@ -114,15 +115,33 @@ impl<S: Send + Sync + 'static> Methods<S> {
         Self { dry_run, ..self }
     }
 
+    /// A refusal is `{ok: false}` too, where throwing would cost the plugin its whole hook.
+    pub(super) fn answering_refusals(self) -> Self {
+        Self {
+            answers_refusals: true,
+            ..self
+        }
+    }
+
     /// A method that needs the capability and no more, whatever its arguments.
     pub(super) fn plain<A: 'static>(&self, name: &'static str) -> Signature<S, A, A> {
+        self.about(name, |_| String::new())
+    }
+
+    /// The same, with a target for the audit log.
+    pub(super) fn about<A: 'static>(
+        &self,
+        name: &'static str,
+        target: fn(&A) -> String,
+    ) -> Signature<S, A, A> {
         let mut names = self.capabilities.iter().map(Spec::name);
         let need = names
             .next()
             .map(|first| names.fold(Need::new(first), Need::or));
         self.checked(name, move |_, args, _| {
+            let target = target(&args);
             Ok(match &need {
-                Some(need) => Request::new(need.clone(), args),
+                Some(need) => Request::new(need.clone(), args).about(target),
                 None => Request::ungated(args),
             })
         })
@@ -239,6 +258,12 @@ where
     }
 
     fn recover(&self, failure: Failure) -> Result<R, Failure> {
-        R::recover(failure)
+        match failure.kind() {
+            FailureKind::Failed | FailureKind::Unavailable => R::from_failure(failure),
+            FailureKind::Denied if self.signature.shared.answers_refusals => {
+                R::from_failure(failure)
+            }
+            _ => Err(failure),
+        }
     }
 }

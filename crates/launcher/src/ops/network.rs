@@ -10,6 +10,7 @@ use menshen::{
 };
 use serde_json::{Value, json};
 use sha1::{Digest, Sha1};
+use url::Url;
 
 use super::method::{Methods, Outcome};
 use crate::catalog::ANY_HOST;
@@ -20,7 +21,7 @@ const DOWNLOAD: &str = "download:file";
 const MAX_REDIRECTS: usize = 10;
 const STALL_LIMIT: Duration = Duration::from_secs(30);
 
-pub(crate) fn register(host: HostBuilder, tasks: &Arc<Tasks>) -> HostBuilder {
+pub(crate) fn register(host: HostBuilder, tasks: &Arc<Tasks>, dry_run: bool) -> HostBuilder {
     let http = Methods::under(&["network:host", "network:any"], &Arc::new(()))
         .within(HttpRequest::TIME_LIMIT);
     let get = http.checked("http.get", |(), (url,): (String,), caller| {
@@ -44,6 +45,7 @@ pub(crate) fn register(host: HostBuilder, tasks: &Arc<Tasks>) -> HostBuilder {
         },
     );
     let download = Methods::under(&[DOWNLOAD], tasks)
+        .unless(dry_run)
         .checked("download.file", |_, args, caller| {
             Download::request(args, caller)
         });
@@ -125,15 +127,53 @@ impl Download {
 
     async fn run(self, caller: &Caller, progress: Arc<Progress>) -> Result<Outcome, Failure> {
         tokio::select! {
-            outcome = self.save(caller, &progress) => outcome,
+            outcome = self.follow_redirects(caller, &progress) => outcome,
             () = progress.cancelled() => Err(Failure::failed("the download was cancelled")),
         }
     }
 
-    async fn save(self, caller: &Caller, progress: &Progress) -> Result<Outcome, Failure> {
-        let Self { url, file, sha1 } = self;
-        let mut incoming = follow_redirects(caller, url).await?;
-        let outcome = Outcome::done(format!("downloaded {}", file.name));
+    /// Every hop goes through the gate as a request of its own, whose record says how it ended.
+    async fn follow_redirects(
+        &self,
+        caller: &Caller,
+        progress: &Progress,
+    ) -> Result<Outcome, Failure> {
+        let mut url = self.url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let request = hop(caller, Outgoing::new(caller, "GET", &url)?);
+            let fetch = |permit| self.fetch(permit, progress);
+            match caller
+                .perform("download.file", request, None, fetch)
+                .await?
+            {
+                Some(next) => url = next.into(),
+                None => return Ok(Outcome::done(format!("downloaded {}", self.file.name))),
+            }
+        }
+        Err(Failure::failed(format!(
+            "more than {MAX_REDIRECTS} redirects"
+        )))
+    }
+
+    /// Saves the file, or gives the URL that the server redirects to.
+    async fn fetch(
+        &self,
+        permit: Permit<'_, Outgoing>,
+        progress: &Progress,
+    ) -> Result<Option<Url>, Failure> {
+        let here = permit.url().clone();
+        let incoming = unless_stalled(permit.send()).await?;
+        match (incoming.status(), incoming.header("location")) {
+            (200..=299, _) => self.save(incoming, progress).await.map(|()| None),
+            (301..=303 | 307 | 308, Some(location)) => {
+                here.join(location).map(Some).map_err(Failure::failed)
+            }
+            (status, _) => Err(Failure::failed(format!("HTTP {status}"))),
+        }
+    }
+
+    async fn save(&self, mut incoming: Incoming, progress: &Progress) -> Result<(), Failure> {
+        let file = self.file.clone();
         let mut draft = effects::blocking(move || file.draft()).await?;
         let length = incoming
             .header("content-length")
@@ -151,38 +191,14 @@ impl Download {
             draft = effects::blocking(move || draft.write(&chunk).map(|()| draft)).await?;
         }
         let digest: [u8; 20] = digest.finalize().into();
-        if sha1.is_some_and(|expected| expected != digest) {
+        if self.sha1.is_some_and(|expected| expected != digest) {
             return Err(Failure::failed(format!(
                 "the file's SHA-1 is {}, not the one expected",
                 hex::encode(digest)
             )));
         }
-        effects::blocking(move || draft.finish())
-            .await
-            .map(|()| outcome)
+        effects::blocking(move || draft.finish()).await
     }
-}
-
-/// Every hop goes through the gate as a request of its own.
-async fn follow_redirects(caller: &Caller, mut url: String) -> Result<Incoming, Failure> {
-    for _ in 0..=MAX_REDIRECTS {
-        let outgoing = Outgoing::new(caller, "GET", &url)?;
-        let here = outgoing.url().clone();
-        let permit = caller
-            .authorize("download.file", hop(caller, outgoing))
-            .await?;
-        let incoming = unless_stalled(permit.send()).await?;
-        url = match (incoming.status(), incoming.header("location")) {
-            (200..=299, _) => return Ok(incoming),
-            (301..=303 | 307 | 308, Some(location)) => {
-                here.join(location).map_err(Failure::failed)?.into()
-            }
-            (status, _) => return Err(Failure::failed(format!("HTTP {status}"))),
-        };
-    }
-    Err(Failure::failed(format!(
-        "more than {MAX_REDIRECTS} redirects"
-    )))
 }
 
 /// `any_host` stands in for the host list, for public addresses only.

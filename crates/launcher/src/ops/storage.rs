@@ -13,14 +13,16 @@ fn about<T>(key: String, rest: T) -> Request<(String, T)> {
     Request::new(Need::new(CAPABILITY), (key.clone(), rest)).about(key)
 }
 
-pub(crate) fn register(host: HostBuilder) -> HostBuilder {
-    let storage = Methods::under(&[CAPABILITY], &Arc::new(()));
-    let keyed = |name| storage.checked(name, |(), (key,), _| Ok(about(key, ())));
-    let set = storage.checked("storage.set", |(), (key, value): (String, Value), _| {
+pub(crate) fn register(host: HostBuilder, dry_run: bool) -> HostBuilder {
+    let read = Methods::under(&[CAPABILITY], &Arc::new(()));
+    let write = Methods::under(&[CAPABILITY], &Arc::new(())).unless(dry_run);
+    let get = read.checked("storage.get", |(), (key,), _| Ok(about(key, ())));
+    let delete = write.checked("storage.delete", |(), (key,), _| Ok(about(key, ())));
+    let set = write.checked("storage.set", |(), (key, value): (String, Value), _| {
         Ok(about(key, value))
     });
 
-    host.register(keyed("storage.get").now(|(), (key, ()), caller| {
+    host.register(get.now(|(), (key, ()), caller| {
         let decode = |text: String| serde_json::from_str(&text).unwrap_or(Value::String(text));
         Ok(caller.store().get(&key)?.map_or(Value::Null, decode))
     }))
@@ -34,7 +36,7 @@ pub(crate) fn register(host: HostBuilder) -> HostBuilder {
                 .map(|()| Outcome::done("stored"))
         })
     }))
-    .register(keyed("storage.delete").awaiting(|_, permit| {
+    .register(delete.awaiting(|_, permit| {
         let store = permit.caller().store();
         Box::pin(async move {
             store
@@ -44,11 +46,10 @@ pub(crate) fn register(host: HostBuilder) -> HostBuilder {
         })
     }))
     .register(
-        storage
-            .plain("storage.keys")
+        read.plain("storage.keys")
             .now(|(), (), caller| Ok(json!(caller.store().keys()?))),
     )
-    .register(storage.plain::<()>("storage.clear").awaiting(|_, permit| {
+    .register(write.plain::<()>("storage.clear").awaiting(|_, permit| {
         Box::pin(async move {
             permit
                 .caller()

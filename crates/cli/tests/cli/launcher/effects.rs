@@ -2,7 +2,6 @@ use menshen_testkit::{Reply, Server};
 
 use super::*;
 
-const LOOPBACK: &str = "network:host(host=127.0.0.1)";
 const DATA: &str = "../home/launcher/data/com.example.hello/data";
 
 #[test]
@@ -291,4 +290,24 @@ fn a_plugin_opens_ten_links_at_most() {
         json!(["threw limit"]),
     );
     wait_until("all ten are open", || game.read("opened").len() == 10);
+}
+
+#[test]
+fn settings_are_not_parsed_before_the_gate_nor_past_their_limit() {
+    // `ctx` hides what is not granted, so only a component can ask without the grant.
+    let game = Game::new();
+    let zeros = format!("[{}0]", "0,".repeat(600_000));
+    let steps = json!([{"import": "invoke", "args": ["settings.set", [zeros]]}]);
+    let store = json!({"on:onLoad": json!(steps.to_string()).to_string()});
+    game.write(
+        "../home/extensions/probe-invoke/store.json",
+        store.to_string(),
+    );
+    let probe = menshen_testkit::fixture("probe-invoke.wasm");
+    let play = |grants: &[&str]| {
+        let plugin = ["--plugin", probe.to_str().unwrap(), "--allow=storage:kv"];
+        Run::of(&mut game.wrapper(&[&plugin, grants].concat())).success()
+    };
+    play(&[]).reports("settings:write access denied");
+    play(&["--allow=settings:write"]).reports("1 MiB of text at most");
 }

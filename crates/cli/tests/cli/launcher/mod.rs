@@ -1,7 +1,9 @@
 //! `menshen launcher`, with a shell script in the place of Java. `.ci/checks/launcher.sh` has the real one.
 
 mod arguments;
+mod audit;
 mod consent;
+mod dry_run;
 mod effects;
 mod examples;
 mod hooks;
@@ -23,6 +25,7 @@ use crate::support::Menshen;
 
 const ID: &str = "com.example.hello";
 const TOKEN: &str = "5ec4e7a1b2c3d4e5f60718293a4b5c6d";
+const LOOPBACK: &str = "network:host(host=127.0.0.1)";
 const GAME_ARGUMENTS: [&str; 6] = [
     "--username",
     "Alex",

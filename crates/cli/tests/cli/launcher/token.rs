@@ -4,7 +4,6 @@ use menshen_testkit::{Reply, Server};
 use super::*;
 
 const EARLIER: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJlYXJsaWVyIn0.c2lnbmF0dXJl";
-const LOOPBACK: &str = "network:host(host=127.0.0.1)";
 
 /// Calls every operation with every kind of argument in every hook, and keeps all that it gets,
 /// reversed, so that masking on the way out cannot hide a leak.
