@@ -1,23 +1,23 @@
 //! A plugin as the gate knows it: its grants, and the state that outlives its instances.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use menshen_policy::{Failure, Grants};
+use menshen_policy::{Failure, Grants, Need, Spec};
 use parking_lot::Mutex;
+use serde::Serialize;
 
 use crate::audit::Journal;
+use crate::call::Scope;
 use crate::clock::Clock;
-use crate::consent::{Approvals, Consents};
-use crate::effects::http::Secrets;
-use crate::gate::Gate;
-use crate::output::{Level, LineKind};
+use crate::consent::Consents;
+use crate::logger::Logger;
+use crate::operation::Registered;
 use crate::rate::PerMinute;
-use crate::store::Store;
-use crate::voice::Voice;
-use crate::workspace::Workspace;
+use crate::{Approvals, Gate, Level, Operation, Protected, Secrets, Store};
 
 const DEFAULT_REQUESTS_PER_MINUTE: u32 = 600;
 
@@ -58,114 +58,163 @@ impl Profile {
     }
 }
 
-/// The plugin behind a request.
-pub struct Caller {
+/// An operation as a script's `ctx` shows it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Member {
+    /// `member.method`.
+    pub name: &'static str,
+    /// The capabilities that can allow it.
+    #[serde(skip)]
+    pub capabilities: Vec<&'static str>,
+    /// Why the plugin cannot use it, if it holds no grant for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Failure>,
+    /// The one hook during which it exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hook: Option<&'static str>,
+}
+
+/// The plugin behind a request, during one [`Call`](crate::Call). It is cheap to clone, and a
+/// clone that outlives the call can make no more requests.
+#[derive(Clone)]
+pub struct Caller(pub(crate) Arc<Scope>);
+
+/// What all the calls of one plugin share.
+pub(crate) struct Principal {
     name: Arc<str>,
     grants: Grants,
     data_dir: PathBuf,
-    store: Store,
     config: BTreeMap<String, String>,
     requests_per_minute: u32,
     rates: Mutex<BTreeMap<&'static str, PerMinute>>,
-    pub(crate) gate: Arc<Gate>,
-    pub(crate) clock: Clock,
+    gate: Arc<Gate>,
+    pub(crate) store: Store,
     pub(crate) consents: Consents,
     pub(crate) journal: Arc<Journal>,
     pub(crate) secrets: Secrets,
-    pub(crate) voice: Voice,
+    pub(crate) logger: Logger,
 }
 
 impl Caller {
-    pub(crate) fn new(gate: Arc<Gate>, profile: Profile) -> Self {
-        let Profile {
-            name,
-            grants,
-            data_dir,
-            file,
-            approvals,
-            requests_per_minute,
-            secrets,
-            config,
-        } = profile;
-        let name = Arc::<str>::from(name);
-        let quota = grants
-            .named("storage:kv")
-            .first()
-            .and_then(|grant| grant.size("quota"));
-        Self {
-            store: Store::new(&data_dir, quota.unwrap_or(0)),
-            requests_per_minute: requests_per_minute
+    /// Makes a plugin known to a gate. It can make requests only once it is
+    /// [entered](Self::enter).
+    pub fn new(gate: Arc<Gate>, profile: Profile) -> Self {
+        let (name, grants) = (Arc::<str>::from(profile.name), profile.grants);
+        let storage = grants.named("storage:kv").first();
+        let quota = storage.and_then(|grant| grant.size("quota"));
+        let (source, file) = (grants.front_end(), profile.file.as_deref());
+        profile.secrets.protect(gate.protected());
+        let principal = Principal {
+            store: Store::new(&profile.data_dir, quota.unwrap_or(0)),
+            requests_per_minute: (profile.requests_per_minute)
                 .map_or(DEFAULT_REQUESTS_PER_MINUTE, NonZeroU32::get),
             rates: Mutex::default(),
-            clock: Clock::new(),
-            consents: Consents::new(approvals),
-            journal: gate
-                .audit
-                .journal(Arc::clone(&name), grants.front_end(), file.as_deref()),
-            voice: Voice::new(Arc::clone(&name), gate.screen.clone()),
+            consents: Consents::new(profile.approvals),
+            journal: gate.audit.journal(Arc::clone(&name), source, file),
+            logger: Logger::new(Arc::clone(&name), gate.reporter.clone()),
+            data_dir: profile.data_dir,
+            config: profile.config,
+            secrets: profile.secrets,
             name,
             grants,
-            data_dir,
-            config,
-            secrets,
             gate,
-        }
+        };
+        Self(Arc::new(Scope {
+            principal: Arc::new(principal),
+            clock: Clock::ended(),
+            hook: None,
+            consent: None,
+        }))
     }
 
     /// The plugin's name.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.principal().name
     }
 
     /// What it may do.
     pub fn grants(&self) -> &Grants {
-        &self.grants
+        &self.principal().grants
     }
 
     /// The folder that belongs to this plugin alone. It may not exist yet.
     pub fn data_dir(&self) -> &Path {
-        &self.data_dir
-    }
-
-    /// Its store, with the quota of its `storage:kv` grant.
-    pub fn store(&self) -> &Store {
-        &self.store
+        &self.principal().data_dir
     }
 
     /// The settings that its operator gave it.
     pub fn config(&self) -> &BTreeMap<String, String> {
-        &self.config
+        &self.principal().config
     }
 
-    /// The files that plugins of this host can be granted.
-    pub fn workspace(&self) -> &Workspace {
-        self.gate.workspace()
+    /// What no plugin of its host gets.
+    pub fn protected(&self) -> &Protected {
+        self.gate().protected()
+    }
+
+    /// Masks what no plugin may see, in a text that does not come from [`invoke`](Self::invoke).
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.gate().redact(text)
     }
 
     /// Logs a line for the plugin, within its rate.
     pub fn log(&self, level: Level, text: &str) {
-        self.voice.log(level, text);
+        self.principal().logger.log(level, text);
     }
 
     /// Shows the operator a line from the plugin, within its allowance for this turn.
     pub fn notify(&self, text: &str) -> Result<(), Failure> {
-        self.voice.notify(text)
+        self.principal().logger.notify(text)
+    }
+
+    /// Renews the plugin's allowance of notifications, and reports those that were suppressed.
+    pub fn end_turn(&self) {
+        self.principal().logger.end_turn();
     }
 
     /// Shows `menshen: <plugin>: <text>`. It does not draw on the plugin's allowance.
     pub fn announce(&self, text: &str) {
-        self.gate.screen.show(LineKind::Host, &self.name, text);
+        self.gate().announce(self.name(), text);
     }
 
-    /// Stops the call's clock while `waiting` waits for a person.
-    pub async fn waiting_for_a_person<T>(&self, waiting: impl Future<Output = T>) -> T {
-        self.clock.paused(waiting).await
+    /// Whether the gate has refused any of the plugin's requests so far.
+    pub fn was_refused(&self) -> bool {
+        self.principal().journal.has_refused()
+    }
+
+    /// Fails if the host lacks an operation.
+    pub fn offers(&self, operation: &str) -> Result<(), Failure> {
+        self.gate().operation(operation).map(drop)
+    }
+
+    /// Whether the host has `O` itself, and not a replacement. A runtime that has another route to
+    /// the same effect asks this first.
+    pub fn runs<O: Operation>(&self) -> bool {
+        self.gate().operations().any(|(_, it)| it.is::<O>())
+    }
+
+    /// Every operation of the host, in order of name.
+    pub fn operations(&self) -> Vec<Member> {
+        let grants = self.grants();
+        let member = |(name, registered): (&'static str, &Registered)| {
+            let specs = &registered.capabilities;
+            let is_held = specs.iter().any(|spec| grants.holds(spec.name()));
+            let missing = specs.first().filter(|_| !is_held);
+            Member {
+                name,
+                capabilities: specs.iter().map(Spec::name).collect(),
+                refusal: missing.map(|spec| grants.refusal(&Need::placeholder(spec), "<url>")),
+                hook: registered.hook,
+            }
+        };
+        self.gate().operations().map(member).collect()
     }
 
     /// Counts one of `what`, a plural such as `"uploads"`, or refuses it if the plugin has had
     /// `per_minute` of them in the last sixty seconds. The first call for `what` fixes its limit.
     pub fn meter(&self, what: &'static str, per_minute: u32) -> Result<(), Failure> {
-        let mut rates = self.rates.lock();
+        let mut rates = self.principal().rates.lock();
         let rate = rates
             .entry(what)
             .or_insert_with(|| PerMinute::new(per_minute));
@@ -179,7 +228,15 @@ impl Caller {
     }
 
     pub(crate) fn meter_network(&self) -> Result<(), Failure> {
-        self.meter("network requests", self.requests_per_minute)
+        self.meter("network requests", self.principal().requests_per_minute)
             .map_err(|refusal| refusal.with_hint("wait, or raise requests_per_minute"))
+    }
+
+    pub(crate) fn principal(&self) -> &Principal {
+        &self.0.principal
+    }
+
+    pub(crate) fn gate(&self) -> &Gate {
+        &self.principal().gate
     }
 }

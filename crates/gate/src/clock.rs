@@ -1,4 +1,4 @@
-//! The time of one guest call, which its host calls share.
+//! The time of one call, which its requests share.
 
 use std::fmt;
 use std::pin::{Pin, pin};
@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures::future::{Either, poll_fn, select};
 use menshen_policy::Failure;
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
 /// How long a guest has to return once a host call has told it that time is up.
@@ -84,17 +85,27 @@ impl TimeLimit {
     }
 }
 
-pub(crate) struct Clock(Mutex<State>);
+pub(crate) struct Clock {
+    state: Mutex<State>,
+    ending: Notify,
+}
 
 struct State {
+    phase: Phase,
+    budget: Budget,
     /// Moved forward by every pause.
     started: Instant,
-    wall: Duration,
     paused_at: Option<Instant>,
     pauses: u32,
     waiting_effects: u32,
-    /// A host call has answered that time is up.
-    expired: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Running,
+    /// A request has answered that time is up, and the guest is in its grace.
+    Expired,
+    Ended,
 }
 
 impl State {
@@ -106,72 +117,117 @@ impl State {
 
     /// A guest that waits for the host is owed an answer, and time to act on it.
     fn stop_at(&self) -> Duration {
-        if self.expired || self.waiting_effects > 0 {
-            self.wall.saturating_add(GRACE)
+        if self.phase == Phase::Expired || self.waiting_effects > 0 {
+            self.budget.wall.saturating_add(GRACE)
         } else {
-            self.wall
+            self.budget.wall
         }
     }
 }
 
 impl Clock {
-    pub(crate) fn new() -> Self {
-        let started = Instant::now();
-        Self(Mutex::new(State {
-            started,
-            wall: Duration::MAX,
+    pub(crate) fn start(budget: Budget) -> Self {
+        let state = State {
+            phase: Phase::Running,
+            budget,
+            started: Instant::now(),
             paused_at: None,
             pauses: 0,
             waiting_effects: 0,
-            expired: false,
-        }))
+        };
+        Self {
+            state: Mutex::new(state),
+            ending: Notify::new(),
+        }
     }
 
-    pub(crate) async fn run<T>(
-        &self,
-        budget: Budget,
-        call: impl Future<Output = T>,
-    ) -> Result<T, Overrun> {
-        let mut call = pin!(call);
-        let started = Instant::now();
-        {
-            let mut state = self.0.lock();
-            (state.started, state.wall, state.expired) = (started, budget.wall, false);
+    pub(crate) fn ended() -> Self {
+        let clock = Self::start(Budget::wall(Duration::ZERO));
+        clock.end();
+        clock
+    }
+
+    pub(crate) fn restart(&self, budget: Budget) {
+        let mut state = self.state.lock();
+        (state.phase, state.budget, state.started) = (Phase::Running, budget, Instant::now());
+    }
+
+    /// Ends the requests that are open, and refuses later ones.
+    pub(crate) fn end(&self) {
+        self.state.lock().phase = Phase::Ended;
+        self.ending.notify_waiters();
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.state.lock().phase == Phase::Ended
+    }
+
+    /// Fails unless a request may still start.
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        match self.state.lock().phase {
+            Phase::Running => Ok(()),
+            Phase::Expired => Err(out_of_time()),
+            Phase::Ended => Err(call_has_ended()),
         }
+    }
+
+    pub(crate) async fn run<T>(&self, guest: impl Future<Output = T>) -> Result<T, Overrun> {
+        let (budget, started) = {
+            let state = self.state.lock();
+            (state.budget, state.started)
+        };
+        let (mut guest, mut alarm) = (pin!(guest), pin!(self.until(State::stop_at)));
+        // Most guests return at the first poll, which then need not read the time again.
         let mut first_poll = Some(started);
         let mut computed = Duration::ZERO;
-        let mut alarm = pin!(self.until(State::stop_at));
-        poll_fn(|context| {
+        let result = poll_fn(|context| {
             let polled_at = first_poll.take().unwrap_or_else(Instant::now);
-            if let Poll::Ready(result) = call.as_mut().poll(context) {
+            if let Poll::Ready(result) = guest.as_mut().poll(context) {
                 return Poll::Ready(Ok(result));
             }
-            computed += polled_at.elapsed();
+            let busy = polled_at.elapsed();
+            computed += busy;
+            // A guest that computes while a question is open is not waiting for the answer.
+            if let Some(paused_at) = &mut self.state.lock().paused_at
+                && *paused_at < polled_at
+            {
+                *paused_at += busy;
+            }
             if computed > budget.computing {
                 return Poll::Ready(Err(Overrun::Computing(budget.computing)));
             }
-            alarm
-                .as_mut()
-                .poll(context)
-                .map(|()| Err(Overrun::Wall(budget.wall)))
-        })
-        .await
+            let rung = alarm.as_mut().poll(context);
+            rung.map(|()| Err(Overrun::Wall(budget.wall)))
+        });
+        result.await.inspect_err(|_| self.end())
     }
 
     /// Runs an effect for its own limit or the time left, whichever is less.
-    pub(crate) async fn within<T>(
+    pub(crate) async fn within<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         limit: Option<TimeLimit>,
-        effect: impl Future<Output = Result<T, Failure>>,
+        effect: impl FnOnce() -> F,
     ) -> Result<T, Failure> {
-        if self.0.lock().expired {
-            return Err(out_of_time());
-        }
-        let mut effect = pin!(effect);
+        self.check()?;
+        let mut effect = pin!(effect());
         // Most effects are done at once, and need no timer.
         match futures::poll!(&mut effect) {
             Poll::Ready(result) => result,
-            Poll::Pending => Box::pin(self.wait_for(limit, effect)).await,
+            Poll::Pending => Box::pin(self.unless_ended(self.wait_for(limit, effect))).await?,
+        }
+    }
+
+    /// Drops `work` if the call ends first.
+    pub(crate) async fn unless_ended<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
+        // Made before the check, so that an end between the two is not missed.
+        let ending = pin!(self.ending.notified());
+        self.check()?;
+        match select(ending, pin!(work)).await {
+            Either::Left(_) => Err(call_has_ended()),
+            Either::Right((result, _)) => Ok(result),
         }
     }
 
@@ -185,8 +241,8 @@ impl Clock {
             |state| state.waiting_effects -= 1,
         );
         let (elapsed, wall) = {
-            let state = self.0.lock();
-            (state.elapsed(), state.wall)
+            let state = self.state.lock();
+            (state.elapsed(), state.budget.wall)
         };
         let own = limit.map(|limit| (elapsed.saturating_add(limit.duration), limit.message));
         let own = own.filter(|(end, _)| *end < wall);
@@ -195,7 +251,8 @@ impl Clock {
             (Either::Left((result, _)), _) => result,
             (Either::Right(_), Some((_, message))) => Err(Failure::limit(message)),
             (Either::Right(_), None) => {
-                self.0.lock().expired = true;
+                let mut state = self.state.lock();
+                state.phase = state.phase.max(Phase::Expired);
                 Err(out_of_time())
             }
         }
@@ -220,16 +277,16 @@ impl Clock {
     async fn until(&self, mark: impl Fn(&State) -> Duration) {
         loop {
             let nap = {
-                let state = self.0.lock();
+                let state = self.state.lock();
                 let elapsed = state.elapsed();
                 let left = mark(&state).saturating_sub(elapsed);
-                if state.paused_at.is_some() {
-                    left.max(WHILE_PAUSED)
-                } else if left.is_zero() {
+                if left.is_zero() {
                     return;
+                } else if state.paused_at.is_some() {
+                    left.max(WHILE_PAUSED)
                 } else {
                     // The grace is owed only if a host call is still waiting at the deadline.
-                    match state.wall.saturating_sub(elapsed) {
+                    match state.budget.wall.saturating_sub(elapsed) {
                         Duration::ZERO => left,
                         to_deadline => left.min(to_deadline),
                     }
@@ -240,7 +297,7 @@ impl Clock {
     }
 
     fn scoped(&self, enter: fn(&mut State), leave: fn(&mut State)) -> Scoped<'_> {
-        enter(&mut self.0.lock());
+        enter(&mut self.state.lock());
         Scoped { clock: self, leave }
     }
 }
@@ -253,11 +310,15 @@ struct Scoped<'a> {
 
 impl Drop for Scoped<'_> {
     fn drop(&mut self) {
-        (self.leave)(&mut self.clock.0.lock());
+        (self.leave)(&mut self.clock.state.lock());
     }
 }
 
 fn out_of_time() -> Failure {
     Failure::limit("timed out: the plugin's call reached its deadline")
         .with_hint("raise timeout_ms")
+}
+
+fn call_has_ended() -> Failure {
+    Failure::limit("the plugin's call has ended")
 }

@@ -1,11 +1,12 @@
 //! First-use confirmation of High capabilities.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::io;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use menshen_policy::{Capability, one_line};
+use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use crate::audit::Confirmation;
@@ -13,6 +14,8 @@ use crate::caller::Caller;
 
 /// A person is shown at most this much of a request, and is told when there is more.
 const SHOWN_CHARS: usize = 2000;
+/// The request has shown it already.
+const SHOWN_SUBJECT_CHARS: usize = 200;
 
 /// Asks a person whether a plugin may use a High capability that its manifest requested.
 pub trait Consent: Send + Sync + 'static {
@@ -31,23 +34,60 @@ pub struct Question {
     pub capability: Capability,
     /// The concrete request, such as "delete the world Skyblock".
     pub request: String,
+    /// A sentence that says what the answer "always" would cover.
+    pub scope: String,
 }
 
 impl Question {
-    /// A question as the gate would ask it.
+    /// A question whose lasting answer would cover the whole grant.
     pub fn new(plugin: &str, capability: &Capability, request: &str) -> Self {
-        let request = match request.char_indices().nth(SHOWN_CHARS) {
-            Some((end, _)) => format!(
-                "{}… ({} more bytes are not shown)",
-                &request[..end],
-                request.len() - end
-            ),
-            None => request.to_owned(),
-        };
         Self {
             plugin: one_line(plugin).into_owned(),
             capability: capability.clone(),
-            request: one_line(request.trim_end()).into_owned(),
+            request: shown(request, SHOWN_CHARS),
+            scope: format!("\"Always\" covers every use of {capability}."),
+        }
+    }
+}
+
+fn shown(text: &str, chars: usize) -> String {
+    let text = match text.char_indices().nth(chars) {
+        Some((end, _)) => {
+            let hidden = text.len() - end;
+            &format!("{}… ({hidden} more bytes are not shown)", &text[..end])
+        }
+        None => text,
+    };
+    one_line(text.trim_end()).into_owned()
+}
+
+/// What a lasting answer covers: one operation on one file, host or world.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Act {
+    /// Such as `fs.delete`.
+    pub operation: String,
+    /// What it was about. It comes from a plugin, and is not yet safe to print.
+    pub subject: String,
+}
+
+impl Act {
+    /// `operation` on `subject`.
+    pub fn new(operation: &str, subject: &str) -> Self {
+        Self {
+            operation: operation.to_owned(),
+            subject: subject.to_owned(),
+        }
+    }
+}
+
+/// Safe to print, as in `fs.delete for notes/a.txt`.
+impl std::fmt::Display for Act {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&one_line(&self.operation))?;
+        match self.subject.as_str() {
+            "" => Ok(()),
+            subject => write!(f, " for {}", shown(subject, SHOWN_SUBJECT_CHARS)),
         }
     }
 }
@@ -58,28 +98,54 @@ impl Question {
 pub enum Answer {
     /// This request only.
     Once,
-    /// Until the host exits.
+    /// This [`Act`], until the host exits.
     ThisRun,
-    /// Until it is revoked or the plugin's code changes.
+    /// This [`Act`], until it is revoked or the plugin's code changes.
     Always,
-    /// Not now, and do not ask again in this run.
+    /// Not now, and do not ask about this grant again in this run.
     No,
 }
 
-/// Keeps one plugin's "always" answers between runs.
+/// Keeps one plugin's approvals between runs.
 pub trait Approvals: Send + Sync + 'static {
-    /// Whether the answer for this grant is "always". It is asked on each use, so that a
-    /// revocation takes hold at once.
+    /// Whether every use of this grant is approved. It is asked on each use, so that a revocation
+    /// takes hold at once.
     fn is_approved(&self, capability: &Capability) -> bool;
 
-    /// Keeps "always" as the answer for this grant.
+    /// Approves every use of this grant. The gate never does so, since a question shows one use.
     fn approve(&self, capability: &Capability) -> io::Result<()>;
 
     /// The shell command that does the same as [`approve`](Self::approve).
     fn command(&self, capability: &Capability) -> String;
+
+    /// Whether it implements the next two methods. If not, "always" lasts for the run.
+    fn keeps_acts(&self) -> bool {
+        false
+    }
+
+    /// Whether the answer for this one use of a grant is "always".
+    fn is_act_approved(&self, _capability: &Capability, _act: &Act) -> bool {
+        false
+    }
+
+    /// Keeps "always" as the answer for this one use of a grant.
+    fn approve_act(&self, _capability: &Capability, _act: &Act) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
-pub(crate) trait Ask: Send + Sync {
+/// A [`Consent`] of any type. It is cheap to clone.
+#[derive(Clone)]
+pub struct SharedConsent(Arc<dyn Ask>);
+
+impl SharedConsent {
+    /// Shares `consent`.
+    pub fn new(consent: impl Consent) -> Self {
+        Self(Arc::new(consent))
+    }
+}
+
+trait Ask: Send + Sync {
     fn ask<'a>(&'a self, question: &'a Question) -> BoxFuture<'a, Option<Answer>>;
 }
 
@@ -93,7 +159,14 @@ impl<C: Consent> Ask for C {
 pub(crate) struct Consents {
     approvals: Option<Arc<dyn Approvals>>,
     /// Held during a prompt, so that a second request waits for the first one's answer.
-    this_run: Mutex<HashMap<Capability, Confirmation>>,
+    this_run: Mutex<ThisRun>,
+}
+
+#[derive(Default)]
+struct ThisRun {
+    allowed: HashSet<(Capability, Act)>,
+    /// A no covers the whole grant, or a plugin could ask without end by varying its target.
+    refused: HashSet<Capability>,
 }
 
 impl Consents {
@@ -105,43 +178,55 @@ impl Consents {
     }
 
     pub(crate) fn command(&self, capability: &Capability) -> Option<String> {
-        self.approvals
-            .as_ref()
-            .map(|approvals| approvals.command(capability))
+        Some(self.approvals.as_ref()?.command(capability))
     }
 
-    pub(crate) async fn confirm(&self, caller: &Caller, question: &Question) -> Confirmation {
-        let capability = &question.capability;
+    pub(crate) async fn confirm(
+        &self,
+        caller: &Caller,
+        grant: &Capability,
+        act: Act,
+        request: &str,
+    ) -> Confirmation {
         let mut this_run = self.this_run.lock().await;
-        if self
-            .approvals
-            .as_ref()
-            .is_some_and(|approvals| approvals.is_approved(capability))
-        {
+        let approvals = self.approvals.as_deref();
+        if approvals.is_some_and(|it| it.is_approved(grant) || it.is_act_approved(grant, &act)) {
             return Confirmation::Always;
         }
-        if let Some(earlier) = this_run.get(capability) {
-            return *earlier;
+        let key = (grant.clone(), act);
+        if this_run.allowed.contains(&key) {
+            return Confirmation::ThisRun;
         }
-        let Some(consent) = &caller.gate.consent else {
+        if this_run.refused.contains(grant) {
+            return Confirmation::No;
+        }
+        let Some(consent) = (caller.0.consent.as_ref()).or(caller.gate().consent.as_ref()) else {
             return Confirmation::NobodyToAsk;
         };
-        let for_this_run = match (consent.ask(question).await, &self.approvals) {
+        let act = &key.1;
+        let was_shown_whole = act.subject.chars().nth(SHOWN_CHARS).is_none();
+        let keeper = approvals.filter(|it| it.keeps_acts() && was_shown_whole);
+        let until = keeper.map_or(", until this run ends", |_| "");
+        let question = Question {
+            scope: format!("\"Always\" covers only {act}{until}."),
+            ..Question::new(caller.name(), grant, request)
+        };
+        match (consent.0.ask(&question).await, keeper) {
             (None, _) => return Confirmation::NobodyToAsk,
             (Some(Answer::Once), _) => return Confirmation::Once,
-            (Some(Answer::No), _) => Confirmation::No,
-            (Some(Answer::ThisRun), _) | (Some(Answer::Always), None) => Confirmation::ThisRun,
-            (Some(Answer::Always), Some(approvals)) => match approvals.approve(capability) {
+            (Some(Answer::No), _) => {
+                this_run.refused.insert(key.0);
+                return Confirmation::No;
+            }
+            (Some(Answer::ThisRun), _) | (Some(Answer::Always), None) => {}
+            (Some(Answer::Always), Some(keeper)) => match keeper.approve_act(grant, act) {
                 Ok(()) => return Confirmation::Always,
-                Err(error) => {
-                    caller.announce(&format!(
-                        "the answer holds for this run only, as it could not be saved: {error}"
-                    ));
-                    Confirmation::ThisRun
-                }
+                Err(error) => caller.announce(&format!(
+                    "the answer holds for this run only, as it could not be saved: {error}"
+                )),
             },
-        };
-        this_run.insert(capability.clone(), for_this_run);
-        for_this_run
+        }
+        this_run.allowed.insert(key);
+        Confirmation::ThisRun
     }
 }

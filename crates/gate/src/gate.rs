@@ -1,21 +1,20 @@
 //! What all the plugins of one host share: the catalog, the operations, the audit log.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use menshen_policy::{Capability, Catalog, Failure, Grants, nearest, standard};
-use parking_lot::RwLock;
 use serde::Serialize;
 
 use crate::audit::Audit;
-use crate::consent::{Ask, Consent};
 use crate::effects::http::Clients;
 use crate::effects::{self, StandIn};
 use crate::operation::{Operation, Registered};
-use crate::output::{LineKind, Output, Screen};
-use crate::workspace::Workspace;
+use crate::output::{LineKind, Output, Reporter};
+use crate::{Consent, Credential, Protected, SharedConsent, Workspace};
 
 /// The gate of one host.
 pub struct Gate {
@@ -23,11 +22,9 @@ pub struct Gate {
     operations: BTreeMap<&'static str, Registered>,
     enforced_elsewhere: Vec<&'static str>,
     workspace: Workspace,
-    /// In upper case, since Windows ignores the case of these names.
-    hidden_variables: RwLock<HashSet<String>>,
     pub(crate) audit: Audit,
-    pub(crate) consent: Option<Box<dyn Ask>>,
-    pub(crate) screen: Screen,
+    pub(crate) consent: Option<SharedConsent>,
+    pub(crate) reporter: Reporter,
     pub(crate) http: Clients,
 }
 
@@ -55,7 +52,7 @@ impl Gate {
     /// Why a capability is withheld, unless this host has an effect for it.
     pub fn withholds(&self, name: &str) -> Option<&'static str> {
         let serves = |registered: &Registered| {
-            !registered.stand_in
+            !registered.is::<StandIn>()
                 && registered
                     .capabilities
                     .iter()
@@ -79,19 +76,18 @@ impl Gate {
 
     /// Shows `menshen: <plugin>: <text>` on the output, masked and safe to print.
     pub fn announce(&self, plugin: &str, text: &str) {
-        self.screen.show(LineKind::Host, plugin, text);
+        self.reporter.show(LineKind::Host, plugin, text);
     }
 
-    /// No plugin may read this environment variable, whatever its grants.
-    pub fn hide_variable(&self, name: &str) {
-        self.hidden_variables
-            .write()
-            .insert(name.trim().to_uppercase());
+    /// What no plugin gets, whatever its grants.
+    pub fn protected(&self) -> &Protected {
+        &self.workspace.protected
     }
 
     /// Refuses a variable that holds one of the host's credentials.
     pub fn check_variable(&self, name: &str) -> Result<(), Failure> {
-        if self.hidden_variables.read().contains(&name.to_uppercase()) {
+        let value = env::var_os(name).unwrap_or_default();
+        if self.protected().hides_variable(name.as_ref(), &value) {
             let refusal = Failure::denied(format!(
                 "environment access denied: {name} holds a credential, which no plugin may read"
             ));
@@ -109,7 +105,7 @@ impl Gate {
 
     /// Masks what no plugin and no log may see.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.screen.redact(text)
+        self.reporter.redact(text)
     }
 
     pub(crate) fn operation(&self, name: &str) -> Result<&Registered, Failure> {
@@ -134,8 +130,8 @@ pub struct GateBuilder {
     catalog: Catalog,
     operations: BTreeMap<&'static str, Registered>,
     enforced_elsewhere: Vec<&'static str>,
-    consent: Option<Box<dyn Ask>>,
-    screen: Screen,
+    consent: Option<SharedConsent>,
+    reporter: Reporter,
 }
 
 impl GateBuilder {
@@ -146,7 +142,7 @@ impl GateBuilder {
             operations: BTreeMap::new(),
             enforced_elsewhere: Vec::new(),
             consent: None,
-            screen: Screen::default(),
+            reporter: Reporter::default(),
         };
         builder.register(effects::Notify);
         builder
@@ -163,13 +159,7 @@ impl GateBuilder {
         let mut builder = Self::new(catalog);
         effects::register_standard(&mut builder);
         for stand_in in StandIn::ALL {
-            builder.operations.insert(
-                stand_in.name(),
-                Registered {
-                    stand_in: true,
-                    ..Registered::new(stand_in)
-                },
-            );
+            builder.register(stand_in);
         }
         builder
     }
@@ -194,44 +184,43 @@ impl GateBuilder {
 
     /// Sets who confirms High uses.
     pub fn consent(&mut self, consent: impl Consent) {
-        self.consent = Some(Box::new(consent));
+        self.consent = Some(SharedConsent::new(consent));
     }
 
     /// Sets where lines for the operator go, in place of stderr.
     pub fn output(&mut self, output: impl Output) {
-        self.screen.output = Arc::new(output);
+        self.reporter.output = Arc::new(output);
     }
 
     /// Shows each decision as it is made.
     pub fn trace(&mut self, on: bool) {
-        self.screen.trace = on;
+        self.reporter.trace = on;
     }
 
     /// Sets a mask for every reply, failure, line and audit record.
     pub fn redact(&mut self, mask: impl Fn(&str) -> Cow<'_, str> + Send + Sync + 'static) {
-        self.screen.mask = Some(Arc::new(mask));
+        self.reporter.mask = Some(Arc::new(mask));
     }
 
     /// Finishes the gate. `audit_dir` is made on first use.
     pub fn build(self, workspace: Workspace, audit_dir: PathBuf) -> Gate {
-        let Self {
-            catalog,
-            operations,
-            enforced_elsewhere,
-            consent,
-            screen,
-        } = self;
-        let audit = Audit::new(audit_dir, screen.clone());
+        let protected = workspace.protected.clone();
+        for name in standard::PROVIDER_KEYS {
+            protected.hide_variable(name, Credential::ApiKey);
+        }
+        let reporter = Reporter {
+            protected,
+            ..self.reporter
+        };
         Gate {
-            catalog,
-            operations,
-            enforced_elsewhere,
+            catalog: self.catalog,
+            operations: self.operations,
+            enforced_elsewhere: self.enforced_elsewhere,
             workspace,
-            audit,
-            consent,
-            screen,
+            audit: Audit::new(audit_dir, reporter.clone()),
+            consent: self.consent,
+            reporter,
             http: Clients::default(),
-            hidden_variables: RwLock::new(standard::PROVIDER_KEYS.map(str::to_owned).into()),
         }
     }
 }

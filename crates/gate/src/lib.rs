@@ -2,35 +2,46 @@
 //!
 //! A request is decided, confirmed, metered and recorded, in that order. What comes out is a
 //! [`Permit`], and an effect runs on nothing else. This crate knows nothing of WebAssembly: a
-//! runtime opens a [`Connection`] for each plugin and forwards its imports.
+//! runtime makes a [`Caller`] for each plugin and a [`Call`] for each entry into it, and forwards
+//! its imports to [`Caller::invoke`].
 
 mod arguments;
 pub mod audit;
+mod call;
 mod caller;
 mod clock;
-mod connection;
 mod consent;
+mod decision;
 pub mod disk;
 pub mod effects;
+mod folder;
 mod gate;
+mod logger;
 mod operation;
 mod output;
-mod passage;
+mod permit;
+mod protected;
 mod rate;
+mod released;
+mod request;
 mod signature;
+pub mod stderr;
 mod store;
-mod voice;
 mod workspace;
 
-pub use caller::{Caller, Profile};
+pub use call::Call;
+pub use caller::{Caller, Member, Profile};
 pub use clock::{Budget, Overrun, TimeLimit};
-pub use connection::{Connection, Member};
-pub use consent::{Answer, Approvals, Consent, Question};
+pub use consent::{Act, Answer, Approvals, Consent, Question, SharedConsent};
 pub use effects::http::{Incoming, Outgoing, Secrets};
+pub use folder::{Access, Draft, EntryKind, Folder, FolderEntry, FolderPath, Stat, Walk};
 pub use gate::{Gate, GateBuilder, Withheld};
 pub use operation::Operation;
 pub use output::{Level, Line, LineKind, Output};
-pub use passage::{Permit, Request};
+pub use permit::{Lease, Permit};
+pub use protected::{Credential, Protected};
+pub use released::Connection;
+pub use request::Request;
 pub use signature::{Description, Field, Signature, Type};
 pub use store::Store;
-pub use workspace::{Access, EntryKind, FolderEntry, Place, Workspace};
+pub use workspace::{Place, Workspace};

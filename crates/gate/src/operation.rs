@@ -1,16 +1,13 @@
 //! The trait behind everything that a plugin can ask a host to do.
 
-use futures::future::BoxFuture;
-use menshen_policy::{Failure, Spec};
+use std::any::TypeId;
+
+use menshen_policy::{Failure, FailureKind, Spec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use crate::arguments;
-use crate::caller::Caller;
-use crate::clock::TimeLimit;
-use crate::passage::{Permit, Request};
-use crate::signature::Signature;
+use crate::decision::Invoke;
+use crate::{Caller, Permit, Request, Signature, TimeLimit};
 
 /// One thing that a plugin can ask for: its catalog entry, what a request needs, and its effect.
 ///
@@ -58,6 +55,11 @@ pub trait Operation: Send + Sync + 'static {
         permit: Permit<'_, Self::Target>,
     ) -> impl Future<Output = Result<Self::Reply, Failure>> + Send;
 
+    /// The failure that a reply reports, if any, so that the audit log has the real outcome.
+    fn failure_in(&self, _reply: &Self::Reply) -> Option<FailureKind> {
+        None
+    }
+
     /// Turns a failure into a reply, for an API that answers `{ok: false}` rather than throwing.
     /// The audit log has recorded the failure by then.
     fn recover(&self, failure: Failure) -> Result<Self::Reply, Failure> {
@@ -69,51 +71,21 @@ pub trait Operation: Send + Sync + 'static {
 pub(crate) struct Registered {
     pub(crate) capabilities: Vec<Spec>,
     pub(crate) hook: Option<&'static str>,
-    /// It only stands in for an operation that this host lacks.
-    pub(crate) stand_in: bool,
     pub(crate) operation: Box<dyn Invoke>,
+    type_id: TypeId,
 }
 
 impl Registered {
-    pub(crate) fn new(operation: impl Operation) -> Self {
+    pub(crate) fn new<O: Operation>(operation: O) -> Self {
         Self {
             capabilities: operation.capabilities(),
             hook: operation.only_in_hook(),
-            stand_in: false,
             operation: Box::new(operation),
+            type_id: TypeId::of::<O>(),
         }
     }
-}
 
-pub(crate) trait Invoke: Send + Sync {
-    fn describe(&self) -> Option<Signature>;
-
-    fn invoke<'a>(
-        &'a self,
-        caller: &'a Caller,
-        args: Vec<Value>,
-    ) -> BoxFuture<'a, Result<Value, Failure>>;
-}
-
-impl<O: Operation> Invoke for O {
-    fn describe(&self) -> Option<Signature> {
-        self.signature()
-    }
-
-    fn invoke<'a>(
-        &'a self,
-        caller: &'a Caller,
-        args: Vec<Value>,
-    ) -> BoxFuture<'a, Result<Value, Failure>> {
-        Box::pin(async move {
-            let name = self.name();
-            let request = arguments::parse(name, args).and_then(|args| self.request(args, caller));
-            let request = request.inspect_err(|failure| caller.turn_away(name, failure))?;
-            let reply = caller
-                .perform(name, request, self.time_limit(), |permit| self.run(permit))
-                .await
-                .or_else(|failure| self.recover(failure))?;
-            serde_json::to_value(reply).map_err(Failure::failed)
-        })
+    pub(crate) fn is<O: Operation>(&self) -> bool {
+        self.type_id == TypeId::of::<O>()
     }
 }

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::io::Write;
 use std::sync::Arc;
 
 use menshen_policy::{Failure, one_line};
 use serde_json::Value;
+
+use crate::{Protected, stderr};
 
 /// Where a host shows notifications, logs and its own remarks on plugins. A closure will do.
 pub trait Output: Send + Sync + 'static {
@@ -94,25 +95,25 @@ type Mask = dyn Fn(&str) -> Cow<'_, str> + Send + Sync;
 
 /// Everything that leaves the gate as text passes here.
 #[derive(Clone)]
-pub(crate) struct Screen {
+pub(crate) struct Reporter {
     pub(crate) output: Arc<dyn Output>,
     pub(crate) mask: Option<Arc<Mask>>,
+    pub(crate) protected: Protected,
     pub(crate) trace: bool,
 }
 
-impl Default for Screen {
+impl Default for Reporter {
     fn default() -> Self {
-        // A closed stderr is no reason to stop a plugin.
-        let stderr = |line: Line| drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()));
         Self {
-            output: Arc::new(stderr),
+            output: Arc::new(|line: Line| stderr::write(&line.to_string())),
             mask: None,
+            protected: Protected::default(),
             trace: false,
         }
     }
 }
 
-impl Screen {
+impl Reporter {
     pub(crate) fn show(&self, kind: LineKind, plugin: &str, text: &str) {
         let text = one_line(&self.redact(text)).into_owned();
         self.output.show(Line {
@@ -123,32 +124,32 @@ impl Screen {
     }
 
     pub(crate) fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.mask
-            .as_ref()
-            .map_or(Cow::Borrowed(text), |mask| mask(text))
+        match (self.protected.mask(text), &self.mask) {
+            (masked, None) => masked,
+            (Cow::Borrowed(text), Some(mask)) => mask(text),
+            (Cow::Owned(text), Some(mask)) => mask(&text).into_owned().into(),
+        }
     }
 
     pub(crate) fn redact_result(&self, result: Result<Value, Failure>) -> Result<Value, Failure> {
-        let Some(mask) = self.mask.as_deref() else {
-            return result;
-        };
         result
-            .map(|reply| mask_value(reply, mask))
-            .map_err(|failure| failure.map_text(|text| mask(text).into_owned()))
+            .map(|reply| self.redact_value(reply))
+            .map_err(|failure| failure.map_text(|text| self.redact(text).into_owned()))
     }
-}
 
-fn mask_value(value: Value, mask: &Mask) -> Value {
-    match value {
-        Value::String(text) => mask(&text).into(),
-        Value::Array(items) => items
-            .into_iter()
-            .map(|item| mask_value(item, mask))
-            .collect(),
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(key, field)| (mask(&key).into_owned(), mask_value(field, mask)))
-            .collect(),
-        other => other,
+    fn redact_value(&self, value: Value) -> Value {
+        let redact = |text: String| match self.redact(&text) {
+            Cow::Borrowed(same) if std::ptr::eq(same, &*text) => text,
+            masked => masked.into_owned(),
+        };
+        match value {
+            Value::String(text) => redact(text).into(),
+            Value::Array(items) => items.into_iter().map(|it| self.redact_value(it)).collect(),
+            Value::Object(fields) => fields
+                .into_iter()
+                .map(|(key, field)| (redact(key), self.redact_value(field)))
+                .collect(),
+            other => other,
+        }
     }
 }

@@ -57,7 +57,8 @@ impl HostBuilder {
         self
     }
 
-    /// Puts the config's own files, and the key file that it names, off limits to plugins.
+    /// Protects this config's files, and the plugins, keys and secrets that it names. Those of the
+    /// configs in the home folder and the workspace are protected in any case.
     pub fn config(mut self, config: &Config) -> Self {
         self.config = Some(config.clone());
         self
@@ -146,22 +147,20 @@ impl HostBuilder {
             .unwrap_or_else(|| home.join("cache"));
         let workspace = Workspace::open(&self.workspace)
             .map_err(|error| SetupError::Workspace(self.workspace, error))?;
-        workspace.hide(&home, "MENSHEN_HOME");
-        workspace.hide(&cache_dir, "the compile cache");
-        // Some MCP clients start a server in `/`, and `/proc/self/environ` holds every secret.
-        workspace.hide("/proc".as_ref(), "/proc");
-        if let Some(config) = &self.config {
-            config.protect(&workspace);
-        }
         if self.conventions.exports.contains(&Export::Events) {
             self.gate.enforce("events:subscribe");
         }
-        let runtime = Runtime::new(cache_dir, self.progress)
+        let runtime = Runtime::new(cache_dir.clone(), self.progress)
             .map_err(|error| SetupError::Engine(format!("{error:#}")))?;
         let gate = Arc::new(self.gate.build(workspace, Host::audit_dir(&home)));
-        for name in self.config.iter().flat_map(Config::secret_variables) {
-            gate.hide_variable(&name);
-        }
+        let protected = gate.protected();
+        protected.hide(&home, "MENSHEN_HOME");
+        protected.hide(&cache_dir, "the compile cache");
+        // Some MCP clients start a server in `/`, and `/proc/self/environ` holds every secret.
+        protected.hide("/proc".as_ref(), "/proc");
+        let config = self.config.unwrap_or_default();
+        config.protect(protected);
+        config.protect_others(protected, &home, gate.workspace().root());
         Ok(Host {
             gate,
             runtime: Arc::new(runtime),

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use menshen_gate::{Gate, GateBuilder, Workspace};
+use futures::StreamExt;
+use menshen_gate::{Gate, GateBuilder, Protected, Workspace};
 use menshen_policy::{Catalog, standard};
 
 use crate::abi::Export;
@@ -84,10 +85,15 @@ impl Host {
         self.gate.workspace()
     }
 
-    /// Puts the files of a config that was read again off limits to plugins, as
-    /// [`HostBuilder::config`] does for the first one.
+    /// What none of its plugins gets, whatever its grants. An app can add to it.
+    pub fn protected(&self) -> &Protected {
+        self.gate.protected()
+    }
+
+    /// Protects what a config that was read again names, as [`HostBuilder::config`] does for the
+    /// first one.
     pub fn protect(&self, config: &Config) {
-        config.protect(self.workspace());
+        config.protect(self.protected());
     }
 
     /// Where its state lives.
@@ -140,14 +146,23 @@ impl Host {
         candidates: Vec<Result<Candidate, LoadError>>,
     ) -> Plugins {
         let (mut plugins, mut errors, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
-        for candidate in candidates {
-            let (loaded, fallback) = match candidate {
-                Ok(candidate) => {
-                    let fallback = running.iter().find(|old| candidate.may_fall_back_on(old));
-                    (candidate.load(self).await, fallback)
-                }
-                Err(error) => (Err(error), None),
+        // Side by side, plugins use up each other's wall time, so only start hooks ask for it.
+        let has_hook = |candidate: &Candidate| candidate.source.start_hook.is_some();
+        let at_once = candidates
+            .iter()
+            .flatten()
+            .filter(|it| has_hook(it))
+            .count();
+        let loads = Vec::from_iter(candidates.into_iter().map(|candidate| async {
+            let candidate = match candidate {
+                Ok(candidate) => candidate,
+                Err(error) => return (Err(error), None),
             };
+            let fallback = running.iter().find(|old| candidate.may_fall_back_on(old));
+            (candidate.load(self).await, fallback)
+        }));
+        let mut loads = futures::stream::iter(loads).buffered(at_once.max(1));
+        while let Some((loaded, fallback)) = loads.next().await {
             match loaded {
                 Ok(plugin) => plugins.push(plugin),
                 Err(error) => {

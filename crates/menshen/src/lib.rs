@@ -29,9 +29,11 @@ mod origin;
 pub mod package;
 mod plugin;
 mod plugins;
+mod reach;
 mod review;
 mod runtime;
 mod source;
+mod startup;
 mod suggest;
 mod summary;
 mod terminal;
@@ -42,18 +44,21 @@ pub use config::{Config, default_home};
 pub use error::{CallError, CallErrorKind, LoadError, SetupError};
 pub use host::Host;
 pub use menshen_gate::{
-    Access, Answer, Approvals, Budget, Caller, Consent, Description, EntryKind, Field, FolderEntry,
-    Incoming, Level, Line, LineKind, Operation, Outgoing, Output, Permit, Place, Question, Request,
-    Signature, Store, TimeLimit, Type, Withheld, Workspace, audit, disk, effects,
+    Access, Act, Answer, Approvals, Budget, Call, Caller, Consent, Credential, Description, Draft,
+    EntryKind, Field, Folder, FolderEntry, FolderPath, Incoming, Lease, Level, Line, LineKind,
+    Operation, Outgoing, Output, Permit, Place, Protected, Question, Request, SharedConsent,
+    Signature, Stat, Store, TimeLimit, Type, Walk, Withheld, Workspace, audit, disk, effects,
+    stderr,
 };
 pub use menshen_policy::{
     Allowed, Capability, CapabilityError, Catalog, ConfigError, ConfigFile, Failure, FailureKind,
-    FrontEnd, Grants, Need, Param, Risk, Secret, Spec, is_private_host, nearest, one_line,
+    FrontEnd, Grants, Need, Param, Risk, Secret, Spec, is_private_host, json, nearest, one_line,
     printable, shell_word, standard,
 };
 pub use plugin::{Delivery, Plugin};
 pub use plugins::Plugins;
 pub use review::{Review, Unmet};
 pub use source::Source;
+pub use startup::{Plan, Startup};
 pub use suggest::suggest;
 pub use terminal::Terminal;

@@ -4,22 +4,28 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use menshen_gate::{Connection, Profile, Secrets};
+use menshen_gate::{Caller, Credential, Profile, Secrets};
 use menshen_policy::{Grants, one_line};
 
+use crate::config::protect_plugins;
 use crate::error::LoadError;
 use crate::host::Host;
 use crate::origin::Origin;
 use crate::plugin::{Plugin, used_exports};
+use crate::reach;
 use crate::runtime::Guest;
 use crate::source::{Source, digest};
+
+/// It becomes the name of a folder.
+const MAX_NAME_BYTES: usize = 255;
 
 /// One plugin whose grants are known and whose code has not been looked at.
 pub(crate) struct Candidate {
     name: String,
     data_dir: PathBuf,
     grants: Grants,
-    source: Source,
+    warnings: Vec<String>,
+    pub(crate) source: Source,
 }
 
 /// Expands folders, parses grants and refuses plugins that would share a store. All their files
@@ -28,15 +34,17 @@ pub(crate) fn candidates(
     host: &Host,
     sources: impl IntoIterator<Item = Source>,
 ) -> Vec<Result<Candidate, LoadError>> {
-    let mut candidates = Vec::new();
-    for source in sources {
+    let (sources, protected) = (Vec::from_iter(sources), host.protected());
+    for source in &sources {
         if let Origin::Path(path) = &source.origin {
-            host.workspace()
-                .freeze(path, "what plugins are loaded from");
+            protect_plugins(protected, path);
         }
         for secret in &source.secrets {
-            host.gate.hide_variable(&secret.env);
+            protected.hide_variable(&secret.env, Credential::Secret);
         }
+    }
+    let mut candidates = Vec::new();
+    for source in sources {
         let grants = source.asked.grants(host.catalog());
         match source.origins() {
             Ok(origins) => candidates.extend(origins.into_iter().map(|origin| {
@@ -68,7 +76,7 @@ fn refuse_shared_stores(candidates: &mut [Result<Candidate, LoadError>]) {
         if let Ok(candidate) = slot
             && matches!(claims.get(&folder(candidate)), Some((2.., true)))
         {
-            let why = "another plugin has the same name, and they would share a store; rename one of the files";
+            let why = "another plugin has the same name, and they would share a store; give one entry a `name`, or rename one of the files";
             *slot = Err(LoadError::new(&candidate.name, why));
         }
     }
@@ -81,23 +89,20 @@ impl Candidate {
         if matches!(name.as_str(), "" | "." | "..")
             || name.contains(['/', '\\'])
             || one_line(&name) != name
+            || name.len() > MAX_NAME_BYTES
         {
-            return Err("its name is not one that a plugin can have; rename the file".to_owned());
-        }
-        if let Origin::Path(path) = &source.origin
-            && path.is_symlink()
-        {
-            host.workspace()
-                .freeze(path, "what plugins are loaded from");
+            return Err("its name is not one that a plugin can have; rename the file, or change the entry's `name`".to_owned());
         }
         let data_dir = source
             .data_dir
             .clone()
             .unwrap_or_else(|| host.home().join("extensions").join(&name));
+        let (grants, warnings) = reach::resolve(grants?, host.workspace());
         Ok(Self {
             name,
             data_dir,
-            grants: grants?,
+            grants,
+            warnings,
             source,
         })
     }
@@ -114,9 +119,9 @@ impl Candidate {
             .map_err(|why| LoadError::new(&name, host.gate.redact(&why)))
     }
 
-    async fn start(self, host: &Host) -> Result<Plugin, String> {
-        let timeout = self.source.timeout;
-        Plugin::start(host, self.guest(host).await?, timeout).await
+    async fn start(mut self, host: &Host) -> Result<Plugin, String> {
+        let warnings = std::mem::take(&mut self.warnings);
+        Plugin::start(host, self.guest(host).await?, warnings).await
     }
 
     async fn guest(self, host: &Host) -> Result<Guest, String> {
@@ -125,6 +130,7 @@ impl Candidate {
             data_dir,
             grants,
             source,
+            ..
         } = self;
         let secrets = Secrets::from_env(&source.secrets, &grants).map_err(|why| why.to_string())?;
         for name in grants
@@ -144,23 +150,19 @@ impl Candidate {
         profile.config = source.config.clone();
         profile.approvals = source.approvals.clone();
         profile.requests_per_minute = source.requests_per_minute;
-        let connection = Arc::new(Connection::new(Arc::clone(&host.gate), profile));
-        Ok(Guest::new(
-            Arc::clone(&host.runtime),
-            program,
-            connection,
-            &source,
-        ))
+        let caller = Caller::new(Arc::clone(&host.gate), profile);
+        let runtime = Arc::clone(&host.runtime);
+        Ok(Guest::new(runtime, program, caller, &source))
     }
 }
 
 /// Goes as far with loading as it takes to know that the host can call the plugin.
 pub(crate) async fn try_out(host: &Host, source: Source) -> Result<(), String> {
-    let (grants, timeout) = (source.asked.grants(host.catalog()), source.timeout);
+    let grants = source.asked.grants(host.catalog());
     let guest = Candidate::new(host, source, grants)?.guest(host).await?;
-    match used_exports(&guest, &host.conventions, timeout).await {
+    match used_exports(&guest, &host.conventions).await {
         // A script's top level may fail merely for want of a grant that it will have.
-        Err(why) if !guest.connection().was_refused() => Err(why),
+        Err(why) if !guest.caller().was_refused() => Err(why),
         _ => Ok(()),
     }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use menshen_gate::{Budget, Request, Withheld};
-use menshen_policy::{FrontEnd, Grants, Need, one_line};
+use menshen_gate::{Budget, Consent, Request, SharedConsent, Withheld};
+use menshen_policy::{FailureKind, FrontEnd, Grants, Need, json, one_line};
 use serde::de::DeserializeOwned;
 
 use crate::abi::{Command, CommandAction, Export, Tool, ToolOutput};
 use crate::error::{CallError, CallErrorKind};
 use crate::host::{Conventions, Host};
-use crate::runtime::{Call, Guest};
+use crate::runtime::{Entry, Guest};
 
 const EVENT_COMPUTING: Duration = Duration::from_secs(2);
 const MAX_LISTED: usize = 1000;
@@ -23,11 +23,13 @@ const MAX_COMMAND_CHARS: usize = 65_536;
 /// Its calls run one at a time. Dropping a call's future stops the guest and any host call in
 /// flight. After that, or after a trap, the next call gets a fresh instance.
 #[derive(Clone)]
-pub struct Plugin(Arc<Loaded>);
+pub struct Plugin {
+    loaded: Arc<Loaded>,
+    consent: Option<SharedConsent>,
+}
 
 struct Loaded {
     guest: Guest,
-    timeout: Duration,
     manual_turns: bool,
     tools: Vec<Tool>,
     commands: Vec<Command>,
@@ -54,18 +56,18 @@ impl Plugin {
     pub(crate) async fn start(
         host: &Host,
         guest: Guest,
-        timeout: Duration,
+        mut warnings: Vec<String>,
     ) -> Result<Self, String> {
         let conventions = &host.conventions;
-        let used = used_exports(&guest, conventions, timeout).await?;
-        let tools = list(&guest, &used, Export::Tools, timeout).await?;
-        let commands = list(&guest, &used, Export::Commands, timeout).await?;
-        let listed_events = list(&guest, &used, Export::Events, timeout).await?;
-        guest.connection().end_turn();
+        let used = used_exports(&guest, conventions).await?;
+        let tools = list(&guest, &used, Export::Tools).await?;
+        let commands = list(&guest, &used, Export::Commands).await?;
+        let listed_events = list(&guest, &used, Export::Events).await?;
+        guest.caller().end_turn();
 
-        let grants = guest.connection().grants();
+        let grants = guest.caller().grants();
         let withheld = host.gate.withheld(grants);
-        let mut warnings = grants.warnings();
+        warnings.extend(grants.warnings());
         warnings.extend(guest.warnings());
         let events = subscribe(listed_events, grants, conventions, &mut warnings);
         // An operator's own entry serves every host, so only a manifest's loss is news.
@@ -81,9 +83,8 @@ impl Plugin {
             .map(|warning| one_line(warning).into_owned())
             .collect();
         let (manual_turns, dropped_events) = (conventions.manual_turns, AtomicU64::new(0));
-        Ok(Self(Arc::new(Loaded {
+        let loaded = Arc::new(Loaded {
             guest,
-            timeout,
             manual_turns,
             tools,
             commands,
@@ -91,52 +92,63 @@ impl Plugin {
             withheld,
             warnings,
             dropped_events,
-        })))
+        });
+        let consent = None;
+        Ok(Self { loaded, consent })
+    }
+
+    /// The same plugin, whose calls put their questions to `consent` and not to the host's.
+    #[must_use]
+    pub fn asking(&self, consent: impl Consent) -> Self {
+        Self {
+            loaded: Arc::clone(&self.loaded),
+            consent: Some(SharedConsent::new(consent)),
+        }
     }
 
     /// Its name, which is safe to print.
     pub fn name(&self) -> &str {
-        self.0.guest.connection().name()
+        self.loaded.guest.caller().name()
     }
 
     /// What it was granted when it loaded.
     pub fn grants(&self) -> &Grants {
-        self.0.guest.connection().grants()
+        self.loaded.guest.caller().grants()
     }
 
     /// The folder that belongs to it alone. It may not exist yet.
     pub fn data_dir(&self) -> &Path {
-        self.0.guest.connection().data_dir()
+        self.loaded.guest.caller().data_dir()
     }
 
     /// Its grants that this host has no effect for.
     pub fn withheld(&self) -> &[Withheld] {
-        &self.0.withheld
+        &self.loaded.withheld
     }
 
     /// What the operator should be told about it at start, safe to print.
     pub fn warnings(&self) -> &[String] {
-        &self.0.warnings
+        &self.loaded.warnings
     }
 
     /// The tools that it listed.
     pub fn tools(&self) -> &[Tool] {
-        &self.0.tools
+        &self.loaded.tools
     }
 
     /// The commands that it listed.
     pub fn commands(&self) -> &[Command] {
-        &self.0.commands
+        &self.loaded.commands
     }
 
     /// The events that it both listed and was granted.
     pub fn events(&self) -> &[String] {
-        &self.0.events
+        &self.loaded.events
     }
 
     /// How many events it has missed by being busy.
     pub fn dropped_events(&self) -> u64 {
-        self.0.dropped_events.load(Relaxed)
+        self.loaded.dropped_events.load(Relaxed)
     }
 
     /// Runs a tool. `args_json` reaches the plugin as it is.
@@ -148,8 +160,8 @@ impl Plugin {
                 format!("has no tool `{name}`"),
             ));
         }
-        let call = Call::Run(Export::Tools, name, args_json);
-        parse(self.name(), call, &self.run(call, self.budget()).await?)
+        let entry = Entry::Run(Export::Tools, name, args_json);
+        parse(self.name(), entry, &self.run(entry, self.budget()).await?)
     }
 
     /// Runs a command with the text that a person typed after its name.
@@ -161,8 +173,8 @@ impl Plugin {
                 format!("has no command `{name}`"),
             ));
         }
-        let call = Call::Run(Export::Commands, name, args.trim());
-        let action = parse(self.name(), call, &self.run(call, self.budget()).await?)?;
+        let entry = Entry::Run(Export::Commands, name, args.trim());
+        let action = parse(self.name(), entry, &self.run(entry, self.budget()).await?)?;
         let (CommandAction::Print(text)
         | CommandAction::SendUserMessage(text)
         | CommandAction::Error(text)) = &action;
@@ -187,27 +199,26 @@ impl Plugin {
         if !self.events().iter().any(|event| event == name) {
             return Ok(Delivery::NotSubscribed);
         }
-        let Some(turn) = self.0.guest.try_take_turn() else {
-            self.0.dropped_events.fetch_add(1, Relaxed);
+        let Some(turn) = self.loaded.guest.try_take_turn() else {
+            self.loaded.dropped_events.fetch_add(1, Relaxed);
             return Ok(Delivery::Dropped);
         };
+        let (caller, consent) = (self.guest().caller(), self.consent.as_ref());
+        let budget = self.budget().and(Budget::computing(EVENT_COMPUTING));
         let request = Request::new(event_need(name), ())
             .about(name)
             .asking(format!("watch {name}"));
-        if self
-            .0
-            .guest
-            .connection()
-            .authorize("events.deliver", request)
-            .await
-            .is_err()
-        {
+        let asking = caller.enter(budget, None, consent.cloned());
+        let Ok(lease) = asking.lease("events.deliver", request).await else {
             return Ok(Delivery::NotSubscribed);
-        }
-        let budget = self.budget().and(Budget::computing(EVENT_COMPUTING));
-        let result = turn
-            .call(Call::Run(Export::Events, name, payload_json), budget)
-            .await;
+        };
+        let payload = caller.redact(payload_json);
+        let entry = Entry::Run(Export::Events, name, &payload);
+        let result = turn.call(entry, budget, consent).await;
+        lease.close(result.as_ref().err().map(|error| match error.kind() {
+            CallErrorKind::Timeout => FailureKind::Limit,
+            _ => FailureKind::Failed,
+        }));
         self.end_automatic_turn();
         result.map(|_| Delivery::Delivered)
     }
@@ -219,29 +230,30 @@ impl Plugin {
         payload_json: &str,
         budget: Budget,
     ) -> Result<String, CallError> {
-        self.run(Call::Run(Export::Hooks, name, payload_json), budget)
+        let payload = self.guest().caller().redact(payload_json);
+        self.run(Entry::Run(Export::Hooks, name, &payload), budget)
             .await
     }
 
     /// The time that its calls get by default.
     pub fn budget(&self) -> Budget {
-        Budget::wall(self.0.timeout)
+        self.guest().budget()
     }
 
     pub(crate) fn guest(&self) -> &Guest {
-        &self.0.guest
+        &self.loaded.guest
     }
 
-    async fn run(&self, call: Call<'_>, budget: Budget) -> Result<String, CallError> {
-        let turn = self.0.guest.take_turn().await;
-        let result = turn.call(call, budget).await;
+    async fn run(&self, entry: Entry<'_>, budget: Budget) -> Result<String, CallError> {
+        let turn = self.loaded.guest.take_turn().await;
+        let result = turn.call(entry, budget, self.consent.as_ref()).await;
         self.end_automatic_turn();
         result
     }
 
     fn end_automatic_turn(&self) {
-        if !self.0.manual_turns {
-            self.0.guest.connection().end_turn();
+        if !self.loaded.manual_turns {
+            self.loaded.guest.caller().end_turn();
         }
     }
 }
@@ -256,9 +268,8 @@ impl std::fmt::Debug for Plugin {
 pub(crate) async fn used_exports(
     guest: &Guest,
     conventions: &Conventions,
-    timeout: Duration,
 ) -> Result<Vec<Export>, String> {
-    let offered = guest.exports(Budget::wall(timeout)).await?;
+    let offered = guest.exports().await?;
     let used = Vec::from_iter(
         offered
             .into_iter()
@@ -283,33 +294,29 @@ async fn list<T: DeserializeOwned>(
     guest: &Guest,
     used: &[Export],
     export: Export,
-    timeout: Duration,
 ) -> Result<Vec<T>, String> {
     if !used.contains(&export) {
         return Ok(Vec::new());
     }
-    let call = Call::List(export);
+    let entry = Entry::List(export);
     let reply = guest
         .take_turn()
         .await
-        .call(call, Budget::wall(timeout))
+        .call(entry, guest.budget(), None)
         .await;
-    let items = reply.and_then(|reply| parse::<Vec<T>>(guest.connection().name(), call, &reply));
+    let items = reply.and_then(|reply| parse::<Vec<T>>(guest.caller().name(), entry, &reply));
     match items.map_err(|error| format!("it {}", error.message))? {
         items if items.len() > MAX_LISTED => {
-            Err(format!("{call} returned more than {MAX_LISTED} items"))
+            Err(format!("{entry} returned more than {MAX_LISTED} items"))
         }
         items => Ok(items),
     }
 }
 
-fn parse<T: DeserializeOwned>(plugin: &str, call: Call<'_>, reply: &str) -> Result<T, CallError> {
-    serde_json::from_str(reply).map_err(|error| {
-        CallError::new(
-            plugin,
-            CallErrorKind::BadReply,
-            format!("returned bad JSON from {call}: {:.300}", error.to_string()),
-        )
+fn parse<T: DeserializeOwned>(plugin: &str, entry: Entry<'_>, reply: &str) -> Result<T, CallError> {
+    json::parse(reply).map_err(|why| {
+        let message = format!("returned bad JSON from {entry}: {why}");
+        CallError::new(plugin, CallErrorKind::BadReply, message)
     })
 }
 

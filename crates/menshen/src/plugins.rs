@@ -127,7 +127,7 @@ impl Plugins {
     /// [`manual_turns`](crate::HostBuilder::manual_turns).
     pub fn end_turn(&self) {
         self.iter()
-            .for_each(|plugin| plugin.guest().connection().end_turn());
+            .for_each(|plugin| plugin.guest().caller().end_turn());
     }
 
     fn item<T>(&self, (plugin, item): Position, list: fn(&Plugin) -> &[T]) -> (&Plugin, &T) {

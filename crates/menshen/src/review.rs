@@ -44,7 +44,7 @@ impl Plugin {
         let imports = self.guest().imports();
         let imported = |prefix: &str| imports.iter().any(|import| import.starts_with(prefix));
         let named = Vec::from_iter(NAMED_IMPORTS.iter().filter(|import| imported(import.name)));
-        let members = self.guest().connection().operations();
+        let members = self.guest().caller().operations();
         let member = |operation| members.iter().find(|member| member.name == operation);
         let unmet = named.iter().filter_map(|import| {
             let hint = member(import.operation)?

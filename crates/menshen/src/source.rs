@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
-use menshen_gate::Approvals;
+use menshen_gate::{Approvals, Budget};
 use menshen_policy::{Catalog, ConfigFile, Entry, FrontEnd, Grants, Manifest, Secret};
 use sha2::{Digest as _, Sha256};
 
@@ -22,6 +22,8 @@ const DEFAULT_MAX_FILES: usize = 64;
 #[must_use]
 pub struct Source {
     pub(crate) origin: Origin,
+    /// Its name, if not its file's.
+    pub(crate) name: Option<String>,
     pub(crate) asked: Asked,
     pub(crate) timeout: Duration,
     pub(crate) memory_mb: u32,
@@ -36,6 +38,14 @@ pub struct Source {
     pub(crate) manifest: Option<Arc<Manifest>>,
     pub(crate) secrets: Vec<Secret>,
     pub(crate) config: BTreeMap<String, String>,
+    pub(crate) start_hook: Option<StartHook>,
+}
+
+#[derive(Clone)]
+pub(crate) struct StartHook {
+    pub(crate) name: String,
+    pub(crate) payload: String,
+    pub(crate) budget: Budget,
 }
 
 pub(crate) type Digest = [u8; 32];
@@ -82,6 +92,7 @@ impl Source {
     pub(crate) fn new(origin: Origin) -> Self {
         Self {
             origin,
+            name: None,
             asked: Asked {
                 front_end: FrontEnd::Code,
                 entry: None,
@@ -98,6 +109,7 @@ impl Source {
             manifest: None,
             secrets: Vec::new(),
             config: BTreeMap::new(),
+            start_hook: None,
         }
     }
 
@@ -114,6 +126,7 @@ impl Source {
                 .sha256
                 .as_ref()
                 .map(|digest| digest.get_ref().trim().to_ascii_lowercase()),
+            name: entry.name.as_ref().map(|name| name.trim().to_owned()),
             secrets: entry.secrets.clone(),
             config: entry.config.clone(),
             origin: Origin::Path(file.resolve(entry.path.get_ref(), &user_home)),
@@ -174,10 +187,22 @@ impl Source {
         self
     }
 
+    /// Calls a hook whenever the plugin gets a fresh instance, the first too. `budget` covers the
+    /// hook and the plugin's own start-up. Such plugins load side by side, and one whose hook
+    /// fails does not load.
+    pub fn start_hook(mut self, name: &str, payload_json: &str, budget: Budget) -> Self {
+        self.start_hook = Some(StartHook {
+            name: name.to_owned(),
+            payload: payload_json.to_owned(),
+            budget,
+        });
+        self
+    }
+
     /// The plugin's name, or the folder's.
     pub fn name(&self) -> String {
         match &self.origin {
-            Origin::Path(path) => stem(path),
+            Origin::Path(path) => self.name.clone().unwrap_or_else(|| stem(path)),
             Origin::Memory { name, .. } | Origin::Failed { name, .. } => name.clone(),
         }
     }
@@ -189,6 +214,9 @@ impl Source {
             Origin::Failed { why, .. } => return Err(why.clone()),
             single => return Ok(vec![single.clone()]),
         };
+        if self.name.is_some() {
+            return Err("`name` is for one plugin, and this entry's path is a folder".to_owned());
+        }
         let mut files = plugin_files(folder)
             .map_err(|error| format!("cannot list {}: {error}", folder.display()))?;
         if files.len() > self.max_files {
@@ -232,7 +260,7 @@ impl Asked {
     }
 }
 
-fn plugin_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn plugin_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let is_plugin = |path: &PathBuf| {
         let known = |extension: &std::ffi::OsStr| {
             ["wasm", "js"]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use serde::de::DeserializeOwned;
-use toml::de::DeTable;
+use toml::de::{DeTable, DeValue};
 
 use crate::text::{excerpt, nearest, one_line, paste_help};
 
@@ -102,6 +102,42 @@ impl ConfigFile {
             remark.maybe_help(near.map(|near| format!("did you mean `{near}`?")))
         };
         Ok(unknown.map(remark).collect())
+    }
+
+    /// A bound on its keys, values and tables, found without parsing it.
+    pub fn most_values(&self) -> usize {
+        let starts_one = |byte: &u8| b",=[{.".contains(byte);
+        self.text().bytes().filter(starts_one).count()
+    }
+
+    /// Shows `visit` each string and the keys that lead to it, as far as they can be made out.
+    /// Returns whether the file is valid TOML.
+    pub fn visit_strings(&self, mut visit: impl FnMut(&[&str], &str)) -> bool {
+        fn walk<'a>(
+            value: &'a DeValue<'_>,
+            keys: &mut Vec<&'a str>,
+            visit: &mut dyn FnMut(&[&str], &str),
+        ) {
+            match value {
+                DeValue::String(text) => visit(keys, text),
+                DeValue::Array(items) => {
+                    items.iter().for_each(|it| walk(it.get_ref(), keys, visit))
+                }
+                DeValue::Table(table) => table.iter().for_each(|(key, field)| {
+                    keys.push(key.get_ref());
+                    walk(field.get_ref(), keys, visit);
+                    keys.pop();
+                }),
+                _ => {}
+            }
+        }
+        let (table, errors) = DeTable::parse_recoverable(self.text());
+        walk(
+            &DeValue::Table(table.into_inner()),
+            &mut Vec::new(),
+            &mut visit,
+        );
+        errors.is_empty()
     }
 
     pub(crate) fn table(&self) -> Result<DeTable<'_>, ConfigError> {

@@ -31,6 +31,7 @@ pub(crate) const GRANTING_KEYS: &[&str] = &[
     "grants",
 ];
 const OTHER_KEYS: &[&str] = &[
+    "name",
     "timeout_ms",
     "memory_mb",
     "requests_per_minute",
@@ -45,6 +46,8 @@ const OTHER_KEYS: &[&str] = &[
 pub struct Entry {
     /// The file or folder, as written.
     pub path: Spanned<String>,
+    /// The plugin's name, if not its file's.
+    pub name: Option<String>,
     /// The most plugins that a folder may hold.
     pub max_files: Option<usize>,
     /// The wall time of one call.
@@ -236,6 +239,7 @@ impl Entry {
                         let entry = excerpt(entry.get_ref());
                         format!("url_allowlist entry \"{entry}\" is read as {listed}, on any port and path")
                     }));
+                    keys.notes.extend(listed.scheme_note(entry.get_ref()));
                     keys.url_allowlist.push(listed);
                 }
                 Err(mistake) => report("url_allowlist", entry, mistake),

@@ -11,6 +11,8 @@ pub struct Failure {
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
+    #[serde(skip)]
+    target: Box<str>,
 }
 
 /// The sort of a [`Failure`], for code that reacts to it.
@@ -50,6 +52,7 @@ impl Failure {
             kind,
             message: message.to_string(),
             hint: None,
+            target: Box::default(),
         }
     }
 
@@ -85,12 +88,20 @@ impl Failure {
         self
     }
 
+    /// Names what the request was about, for the audit record of one that is refused early.
+    #[must_use]
+    pub fn about(mut self, target: &str) -> Self {
+        self.target = target.into();
+        self
+    }
+
     /// Rewrites the message and the hint, as to mask a secret in them.
     #[must_use]
     pub fn map_text(self, rewrite: impl Fn(&str) -> String) -> Self {
         Self {
             kind: self.kind,
             message: rewrite(&self.message),
+            target: rewrite(&self.target).into(),
             hint: self.hint.as_deref().map(rewrite),
         }
     }
@@ -108,6 +119,11 @@ impl Failure {
     /// What the operator can change so that the request succeeds.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
+    }
+
+    /// What the request was [about](Self::about), or nothing.
+    pub fn target(&self) -> &str {
+        &self.target
     }
 }
 

@@ -99,6 +99,27 @@ impl Grants {
         })
     }
 
+    /// The same grants, with another `path` wherever `replace` gives one.
+    #[must_use]
+    pub fn with_paths(mut self, mut replace: impl FnMut(&Capability) -> Option<String>) -> Self {
+        let mut replaced = HashMap::new();
+        for grant in &mut self.held {
+            if let Some(path) = replace(grant) {
+                let mut values = grant.values.clone();
+                let paths = values.0.iter_mut().filter(|(name, _)| *name == "path");
+                paths.for_each(|(_, value)| *value = Value::Path(path.clone()));
+                let moved = grant.with_values(values);
+                replaced.insert(std::mem::replace(grant, moved.clone()), moved);
+            }
+        }
+        for grant in &mut self.written {
+            if let Some(moved) = replaced.get(grant) {
+                grant.clone_from(moved);
+            }
+        }
+        self
+    }
+
     /// Where they were written.
     pub fn front_end(&self) -> FrontEnd {
         self.front_end

@@ -64,6 +64,19 @@ impl Listed {
             _ => Err(as_written.help("for every host, write `*` alone")),
         }
     }
+
+    /// Whoever writes `https://` means to rule out `http`, which the list cannot do.
+    pub(crate) fn scheme_note(&self, entry: &str) -> Option<String> {
+        let (scheme, _) = entry.trim().split_once("://")?;
+        let (entry, host) = (excerpt(entry), self.to_string());
+        scheme.eq_ignore_ascii_case("https").then(|| {
+            format!(
+                "url_allowlist entry \"{entry}\" allows http too; for https alone, replace it with \
+                 \"{NETWORK_HOST}(host={}, subdomains, scheme=https, methods=GET)\" in grants",
+                spell_value(&host)
+            )
+        })
+    }
 }
 
 impl std::fmt::Display for Listed {

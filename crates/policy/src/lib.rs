@@ -10,6 +10,7 @@ mod entry;
 mod failure;
 mod grants;
 mod host;
+pub mod json;
 mod keys;
 mod manifest;
 mod need;

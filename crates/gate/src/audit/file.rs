@@ -1,33 +1,100 @@
 //! The audit log's files. Each plugin has its own, so none can push out another's records.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use menshen_policy::FrontEnd;
 
 use super::record::{Outcome, Record};
 use crate::disk;
 
 /// A plugin's log is rotated at this size, and one older file is kept.
 const ROTATE_AT: u64 = 2 << 20;
+/// Rotating without the lock can race with its holder, so it is put off.
+const ROTATE_UNLOCKED_AT: u64 = 8 << 20;
 /// Room for one whole batch on top of a full file.
-const MAX_FILE: u64 = 16 * ROTATE_AT;
+const MAX_FILE: u64 = 32 << 20;
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_RETRY: Duration = Duration::from_millis(1);
+/// A file's name has 255 bytes, and this leaves room for `.jsonl.old`.
+const MAX_STEM_BYTES: usize = 245;
+/// The folder for the logs that cannot be named after their plugin alone.
+const APART: &str = "files";
 
-fn paths(dir: &Path, plugin: &str) -> [PathBuf; 2] {
-    [
-        dir.join(format!("{plugin}.jsonl.old")),
-        dir.join(format!("{plugin}.jsonl")),
-    ]
+/// The log of a package, or of a plugin whose name no package can have.
+fn by_name(dir: &Path, plugin: &str) -> PathBuf {
+    dir.join(format!("{plugin}.jsonl"))
 }
 
-pub(super) fn append(dir: &Path, plugin: &str, records: &[Record]) -> io::Result<()> {
-    disk::create_private_dir(dir)?;
-    let lock = disk::private_file().open(dir.join("lock"))?;
-    lock.lock()?;
-    let [older, current] = paths(dir, plugin);
-    if fs::metadata(&current).is_ok_and(|metadata| metadata.len() >= ROTATE_AT) {
-        fs::rename(&current, older)?;
+fn apart(dir: &Path, plugin: &str) -> PathBuf {
+    dir.join(APART).join(plugin).join("log.jsonl")
+}
+
+fn older(current: &Path) -> PathBuf {
+    current.with_added_extension("old")
+}
+
+/// The folder that one host writes its records to.
+pub(super) struct Log {
+    pub(super) dir: PathBuf,
+    /// The last wait for the lock was in vain, so the next write does not wait.
+    is_stuck: AtomicBool,
+}
+
+impl Log {
+    pub(super) fn new(dir: PathBuf) -> Self {
+        let is_stuck = AtomicBool::new(false);
+        Self { dir, is_stuck }
     }
+
+    /// The lock only guards rotation, so records are written with or without it.
+    pub(super) fn append(
+        &self,
+        plugin: &str,
+        source: FrontEnd,
+        records: &[Record],
+        announce: impl Fn(&str),
+    ) -> io::Result<()> {
+        // Every package's id has a dot.
+        let could_be_a_package = source != FrontEnd::Manifest && plugin.contains('.');
+        let current = if could_be_a_package || plugin.len() > MAX_STEM_BYTES {
+            apart(&self.dir, plugin)
+        } else {
+            by_name(&self.dir, plugin)
+        };
+        current.parent().map_or(Ok(()), disk::create_private_dir)?;
+        let lock = self.lock()?;
+        if !self.is_stuck.swap(lock.is_none(), Relaxed) && lock.is_none() {
+            announce("another process holds the audit log's lock; writing the records without it");
+        }
+        let full = lock.as_ref().map_or(ROTATE_UNLOCKED_AT, |_| ROTATE_AT);
+        if fs::metadata(&current).is_ok_and(|metadata| metadata.len() >= full) {
+            fs::rename(&current, older(&current))?;
+        }
+        append(&current, records)
+    }
+
+    fn lock(&self) -> io::Result<Option<File>> {
+        let file = disk::private_file().open(self.dir.join("lock"))?;
+        let (started, waits) = (Instant::now(), !self.is_stuck.load(Relaxed));
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(file)),
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(_) if waits && started.elapsed() < LOCK_PATIENCE => {
+                    std::thread::sleep(LOCK_RETRY);
+                }
+                Err(_) => return Ok(None),
+            }
+        }
+    }
+}
+
+fn append(current: &Path, records: &[Record]) -> io::Result<()> {
     let mut file = disk::private_file().read(true).append(true).open(current)?;
     let mut lines = if ends_inside_a_line(&mut file)? {
         b"\n".to_vec()
@@ -58,7 +125,7 @@ fn ends_inside_a_line(file: &mut File) -> io::Result<bool> {
 pub struct History {
     /// The records, oldest first. A High use appears once, with its end if that is known.
     pub records: Vec<Record>,
-    /// How many lines could not be read.
+    /// How many lines could not be read. A file that could not be read counts as one.
     pub damaged_lines: usize,
 }
 
@@ -69,10 +136,11 @@ pub fn read(dir: &Path, plugin: Option<&str>) -> io::Result<History> {
         .iter()
         .filter(|name| plugin.is_none_or(|plugin| plugin.eq_ignore_ascii_case(name)))
     {
-        for path in paths(dir, name) {
-            let bytes = match disk::read_bounded(&path, MAX_FILE) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                bytes => bytes?,
+        let logs = [by_name(dir, name), apart(dir, name)];
+        for path in logs.into_iter().flat_map(|log| [older(&log), log]) {
+            let Ok(bytes) = disk::read_bounded(&path, MAX_FILE) else {
+                history.damaged_lines += usize::from(path.exists());
+                continue;
             };
             for line in bytes
                 .split(|byte| *byte == b'\n')
@@ -102,21 +170,18 @@ pub fn read(dir: &Path, plugin: Option<&str>) -> io::Result<History> {
 
 /// The names of the plugins that have records in `dir`, sorted.
 pub fn plugins(dir: &Path) -> io::Result<Vec<String>> {
-    let entries = match fs::read_dir(dir) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries?,
-    };
-    let mut names = Vec::new();
-    for entry in entries {
-        let file_name = entry?.file_name().to_string_lossy().into_owned();
-        names.extend(
-            file_name
-                .strip_suffix(".jsonl")
-                .or(file_name.strip_suffix(".jsonl.old"))
-                .map(str::to_owned),
-        );
+    let mut names = BTreeSet::from_iter(names_in(&dir.join(APART))?);
+    for name in names_in(dir)? {
+        let stem = (name.strip_suffix(".jsonl")).or(name.strip_suffix(".jsonl.old"));
+        names.extend(stem.map(str::to_owned));
     }
-    names.sort_unstable();
-    names.dedup();
-    Ok(names)
+    Ok(names.into_iter().collect())
+}
+
+fn names_in(dir: &Path) -> io::Result<Vec<String>> {
+    let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+    match fs::read_dir(dir) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        entries => entries?.map(|entry| entry.map(name)).collect(),
+    }
 }

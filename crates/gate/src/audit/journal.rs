@@ -1,6 +1,7 @@
 //! Recording decisions. Refusals and High uses are written at once; routine ones are counted and
 //! written within a second.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,9 +13,9 @@ use jiff::Timestamp;
 use menshen_policy::{Capability, Failure, FrontEnd, Need};
 use parking_lot::Mutex;
 
-use super::file;
+use super::file::Log;
 use super::record::{Confirmation, Decision, Outcome, Record, VERSION};
-use crate::output::{LineKind, Screen};
+use crate::output::{LineKind, Reporter};
 
 const BATCH_DELAY: Duration = Duration::from_secs(1);
 const BATCH_RECORDS: usize = 256;
@@ -22,16 +23,16 @@ const FIELD_BYTES: usize = 8192;
 
 /// The journals of one host.
 pub(crate) struct Audit {
-    dir: Arc<Path>,
-    screen: Screen,
+    log: Arc<Log>,
+    reporter: Reporter,
     journals: Mutex<Vec<Weak<Journal>>>,
 }
 
 impl Audit {
-    pub(crate) fn new(dir: PathBuf, screen: Screen) -> Self {
+    pub(crate) fn new(dir: PathBuf, reporter: Reporter) -> Self {
         Self {
-            dir: dir.into(),
-            screen,
+            log: Arc::new(Log::new(dir)),
+            reporter,
             journals: Mutex::default(),
         }
     }
@@ -43,11 +44,11 @@ impl Audit {
         file: Option<&Path>,
     ) -> Arc<Journal> {
         let journal = Arc::new(Journal {
-            dir: Arc::clone(&self.dir),
+            log: Arc::clone(&self.log),
             plugin,
             source,
             file: file.map(|file| file.to_string_lossy().into_owned()),
-            screen: self.screen.clone(),
+            reporter: self.reporter.clone(),
             batch: Mutex::default(),
             failing: AtomicBool::new(false),
             has_refused: AtomicBool::new(false),
@@ -69,8 +70,8 @@ impl Audit {
 /// What tells one request from another in the log.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Event {
-    pub(crate) operation: &'static str,
-    pub(crate) target: String,
+    operation: &'static str,
+    target: String,
     need: Option<Need>,
     pub(crate) consent: Option<Confirmation>,
 }
@@ -91,11 +92,11 @@ impl Event {
 
 /// One plugin's records.
 pub(crate) struct Journal {
-    dir: Arc<Path>,
+    log: Arc<Log>,
     plugin: Arc<str>,
     source: FrontEnd,
     file: Option<String>,
-    screen: Screen,
+    reporter: Reporter,
     batch: Mutex<HashMap<(Event, Outcome), Record>>,
     /// The last write failed and the operator was told.
     failing: AtomicBool,
@@ -117,32 +118,6 @@ impl Journal {
         };
         self.trace(&record);
         let _ = self.write(Some(record));
-    }
-
-    /// Opens the entry for a request that may proceed. A High use that cannot be recorded is refused.
-    pub(crate) fn allowed<'a>(
-        self: &'a Arc<Self>,
-        event: Event,
-        grant: &'a Capability,
-        high: bool,
-    ) -> Result<OpenEntry<'a>, Failure> {
-        let mut started = None;
-        if high {
-            let record = self.allowance(&event, grant, Outcome::Started);
-            started = Some(record.time);
-            self.write(Some(record)).map_err(|error| {
-                Failure::failed(format!(
-                    "a High use must be on record, and the audit log cannot be written: {error}"
-                ))
-            })?;
-        }
-        Ok(OpenEntry {
-            journal: self,
-            event: Some(event),
-            grant,
-            started,
-            outcome: Outcome::Cancelled,
-        })
     }
 
     fn count(self: &Arc<Self>, event: Event, grant: &Capability, outcome: Outcome) {
@@ -179,13 +154,11 @@ impl Journal {
         if records.is_empty() {
             return Ok(());
         }
-        let written = file::append(&self.dir, &self.plugin, &records);
+        let announce = |text: &str| self.reporter.show(LineKind::Host, &self.plugin, text);
+        let written = (self.log).append(&self.plugin, self.source, &records, announce);
         if let (Err(error), false) = (&written, self.failing.swap(written.is_err(), Relaxed)) {
-            let report = format!(
-                "cannot write the audit log in {}: {error}",
-                self.dir.display()
-            );
-            self.screen.show(LineKind::Host, &self.plugin, &report);
+            let dir = self.log.dir.display();
+            announce(&format!("cannot write the audit log in {dir}: {error}"));
         }
         written
     }
@@ -220,11 +193,11 @@ impl Journal {
     }
 
     fn field(&self, text: &str) -> String {
-        shorten(&self.screen.redact(text))
+        shorten(&self.reporter.redact(text))
     }
 
     fn trace(&self, record: &Record) {
-        if self.screen.trace {
+        if self.reporter.trace {
             let request = format!("{} {}", record.operation, record.target);
             let verdict = match (&record.grant, &record.reason) {
                 (Some(grant), _) => format!(
@@ -233,7 +206,7 @@ impl Journal {
                 ),
                 (None, reason) => format!("denied, {}", reason.as_deref().unwrap_or_default()),
             };
-            self.screen.show(
+            self.reporter.show(
                 LineKind::Trace,
                 &self.plugin,
                 &format!("{}: {verdict}", request.trim_end()),
@@ -257,37 +230,64 @@ fn shorten(text: &str) -> String {
 
 /// An allowed request whose effect is running. It is recorded when dropped, so that a cancelled
 /// effect is on record too.
-pub(crate) struct OpenEntry<'a> {
-    journal: &'a Arc<Journal>,
+pub(crate) struct OpenRecord<'a> {
+    journal: Cow<'a, Arc<Journal>>,
     event: Option<Event>,
-    grant: &'a Capability,
+    grant: Cow<'a, Capability>,
     started: Option<Timestamp>,
-    pub(crate) outcome: Outcome,
+    outcome: Outcome,
 }
 
-impl Drop for OpenEntry<'_> {
-    fn drop(&mut self) {
-        let Self {
+impl<'a> OpenRecord<'a> {
+    /// A High use is written at once, and is refused if it cannot be.
+    pub(crate) fn open(
+        journal: Cow<'a, Arc<Journal>>,
+        event: Event,
+        grant: Cow<'a, Capability>,
+        is_high: bool,
+    ) -> Result<Self, Failure> {
+        let mut started = None;
+        if is_high {
+            let record = journal.allowance(&event, &grant, Outcome::Started);
+            started = Some(record.time);
+            journal.write(Some(record)).map_err(|error| {
+                Failure::failed(format!(
+                    "a High use must be on record, and the audit log cannot be written: {error}"
+                ))
+            })?;
+        }
+        Ok(Self {
             journal,
+            event: Some(event),
             grant,
-            outcome,
-            ..
-        } = *self;
+            started,
+            outcome: Outcome::Cancelled,
+        })
+    }
+
+    pub(crate) fn grant(&self) -> &Capability {
+        &self.grant
+    }
+
+    pub(crate) fn close(mut self, outcome: Outcome) {
+        self.outcome = outcome;
+    }
+}
+
+impl Drop for OpenRecord<'_> {
+    fn drop(&mut self) {
+        let (journal, grant, outcome) = (&*self.journal, &*self.grant, self.outcome);
         let Some(event) = self.event.take() else {
             return;
         };
-        if journal.screen.trace {
+        if journal.reporter.trace {
             journal.trace(&journal.allowance(&event, grant, outcome));
         }
-        match self.started {
-            None if outcome != Outcome::Refused => journal.count(event, grant, outcome),
-            started => {
-                let record = journal.allowance(&event, grant, outcome);
-                let _ = journal.write(Some(Record {
-                    time: started.unwrap_or(record.time),
-                    ..record
-                }));
-            }
+        if self.started.is_none() && outcome != Outcome::Refused {
+            return journal.count(event, grant, outcome);
         }
+        let mut record = journal.allowance(&event, grant, outcome);
+        record.time = self.started.unwrap_or(record.time);
+        let _ = journal.write(Some(record));
     }
 }

@@ -5,5 +5,5 @@ mod journal;
 mod record;
 
 pub use file::{History, plugins, read};
-pub(crate) use journal::{Audit, Event, Journal};
+pub(crate) use journal::{Audit, Event, Journal, OpenRecord};
 pub use record::{Confirmation, Decision, Outcome, Record};

@@ -73,6 +73,17 @@ pub enum Confirmation {
     NobodyToAsk,
 }
 
+impl Confirmation {
+    /// Why the request may not go on.
+    pub(crate) fn objection(self) -> Option<&'static str> {
+        match self {
+            Self::No => Some("the operator said no"),
+            Self::NobodyToAsk => Some("it needs confirmation, and there is nobody to ask"),
+            Self::Once | Self::ThisRun | Self::Always => None,
+        }
+    }
+}
+
 /// How a request ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -93,11 +104,12 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub(crate) fn of(failure: FailureKind) -> Self {
+    pub(crate) fn of(failure: Option<FailureKind>) -> Self {
         match failure {
-            FailureKind::Denied => Self::Refused,
-            FailureKind::Limit => Self::Limit,
-            _ => Self::Failed,
+            None => Self::Ok,
+            Some(FailureKind::Denied) => Self::Refused,
+            Some(FailureKind::Limit) => Self::Limit,
+            Some(_) => Self::Failed,
         }
     }
 }

@@ -31,7 +31,8 @@ impl Operation for EnvRead {
     }
 
     fn request(&self, (name,): Self::Args, caller: &Caller) -> Result<Request<String>, Failure> {
-        caller.gate.check_variable(&name)?;
+        let checked = caller.gate().check_variable(&name);
+        checked.map_err(|refusal| refusal.about(&name))?;
         let need = Need::new("env:read").with("name", &name);
         let asking = format!("read the environment variable {name}");
         Ok(Request::new(need, name.clone()).about(name).asking(asking))
@@ -69,7 +70,7 @@ impl Operation for ConfigGet {
     }
 
     fn request(&self, (key,): Self::Args, _: &Caller) -> Result<Request<String>, Failure> {
-        Ok(Request::ungated(key))
+        Ok(Request::with_need(None, key))
     }
 
     async fn run(&self, permit: Permit<'_, String>) -> Result<Self::Reply, Failure> {

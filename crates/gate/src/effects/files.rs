@@ -1,46 +1,69 @@
 //! Files in the workspace.
 
+use std::io;
+
 use menshen_policy::{Failure, Need, Spec, format_size, standard};
 
 use super::blocking;
 use crate::{
-    Access, Caller, Field, FolderEntry, Operation, Permit, Place, Request, Signature, Type,
+    Access, Caller, Field, FolderEntry, FolderPath, Operation, Permit, Place, Request, Signature,
+    Type,
 };
 
+const MAX_READ_BYTES: u64 = 1 << 20;
 const MAX_WRITE_BYTES: usize = 16 << 20;
 
-/// Resolves a path and says what it needs. A grant is matched against where the path leads, so a
-/// symlink cannot carry a plugin out of the folder that it was granted.
-fn request<T>(
-    caller: &Caller,
-    path: &str,
-    access: Access,
-    target: impl FnOnce(Place) -> T,
-) -> Result<Request<T>, Failure> {
-    let (spec, verb) = match access {
-        Access::Read => (standard::fs_read(), "read"),
-        Access::Write => (standard::fs_write(), "write"),
-        Access::Delete => (standard::fs_write(), "delete"),
-    };
-    let place = caller.workspace().locate(path, access).map_err(|failure| {
-        // A closed gate is named before anything about the path.
-        let grants = caller.grants();
-        if grants.holds(spec.name()) {
-            failure
-        } else {
-            grants.refusal(&Need::placeholder(&spec), path)
+impl Caller {
+    /// Resolves a path, and says what it needs. A grant is matched against where the path leads,
+    /// so a symlink cannot carry a plugin out of the folder that it was granted.
+    pub fn file(&self, path: &str, access: Access) -> Result<Request<Place>, Failure> {
+        let (spec, verb) = match access {
+            Access::Read => (standard::fs_read(), "read"),
+            Access::Write => (standard::fs_write(), "write"),
+            Access::Delete => (standard::fs_write(), "delete"),
+        };
+        let grants = self.grants();
+        let place = match self.gate().workspace().place(path, access) {
+            // A closed gate is named before anything about the path.
+            Err(_) if !grants.holds(spec.name()) => {
+                return Err(grants.refusal(&Need::placeholder(&spec), path).about(path));
+            }
+            place => place?,
+        };
+        let relative = place.relative().to_owned();
+        let mut need = Need::new(spec.name()).with("path", &relative);
+        if access == Access::Delete {
+            need = need.flag("allow_delete");
         }
-    })?;
-    let relative = place.relative().to_owned();
-    let need = Need::new(spec.name()).with("path", &relative);
-    let need = if access == Access::Delete {
-        need.flag("allow_delete")
-    } else {
-        need
-    };
-    Ok(Request::new(need, target(place))
-        .asking(format!("{verb} {relative}"))
-        .about(relative))
+        let asking = format!("{verb} {relative}");
+        Ok(Request::new(need, place).asking(asking).about(relative))
+    }
+}
+
+impl Permit<'_, Place> {
+    /// The path to open. It is read-only if the request was to read.
+    pub fn path(&self) -> FolderPath {
+        let mut path = self.path.clone();
+        if self.access == Access::Read {
+            path.folder = path.folder.read_only();
+        }
+        path
+    }
+
+    /// Does `work` on the path, off the async threads. `verb` words its failure.
+    pub async fn on_path<T: Send + 'static>(
+        &self,
+        verb: &'static str,
+        work: impl FnOnce(&FolderPath) -> io::Result<T> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let path = self.path();
+        blocking(move || work(&path).map_err(|error| path.failure(verb, &error))).await
+    }
+}
+
+pub(crate) fn read_text(path: &FolderPath) -> io::Result<String> {
+    String::from_utf8(path.read(MAX_READ_BYTES)?)
+        .map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "not UTF-8 text"))
 }
 
 fn entry_kind() -> Type {
@@ -75,12 +98,11 @@ impl Operation for FsRead {
     }
 
     fn request(&self, (path,): Self::Args, caller: &Caller) -> Result<Request<Place>, Failure> {
-        request(caller, &path, Access::Read, |place| place)
+        caller.file(&path, Access::Read)
     }
 
     async fn run(&self, permit: Permit<'_, Place>) -> Result<String, Failure> {
-        let place = permit.into_target();
-        blocking(move || place.read_text()).await
+        permit.on_path("read", read_text).await
     }
 }
 
@@ -121,17 +143,11 @@ impl Operation for FsList {
     }
 
     fn request(&self, (path,): Self::Args, caller: &Caller) -> Result<Request<Place>, Failure> {
-        request(
-            caller,
-            path.as_deref().unwrap_or("."),
-            Access::Read,
-            |place| place,
-        )
+        caller.file(path.as_deref().unwrap_or("."), Access::Read)
     }
 
     async fn run(&self, permit: Permit<'_, Place>) -> Result<Self::Reply, Failure> {
-        let place = permit.into_target();
-        blocking(move || place.list()).await
+        permit.on_path("list", FolderPath::list).await
     }
 }
 
@@ -166,18 +182,19 @@ impl Operation for FsWrite {
         (path, text): Self::Args,
         caller: &Caller,
     ) -> Result<Request<Self::Target>, Failure> {
-        request(caller, &path, Access::Write, |place| (place, text))
+        Ok(caller.file(&path, Access::Write)?.with(text))
     }
 
     async fn run(&self, permit: Permit<'_, Self::Target>) -> Result<(), Failure> {
-        let (place, text) = permit.into_target();
+        let (permit, text) = permit.split();
         if text.len() > MAX_WRITE_BYTES {
             return Err(Failure::limit(format!(
                 "one write is at most {}",
                 format_size(MAX_WRITE_BYTES as u64)
             )));
         }
-        blocking(move || place.write(text.as_bytes())).await
+        let write = move |path: &FolderPath| path.write(text.as_bytes());
+        permit.on_path("write", write).await
     }
 }
 
@@ -205,11 +222,10 @@ impl Operation for FsDelete {
     }
 
     fn request(&self, (path,): Self::Args, caller: &Caller) -> Result<Request<Place>, Failure> {
-        request(caller, &path, Access::Delete, |place| place)
+        caller.file(&path, Access::Delete)
     }
 
     async fn run(&self, permit: Permit<'_, Place>) -> Result<(), Failure> {
-        let place = permit.into_target();
-        blocking(move || place.delete()).await
+        permit.on_path("delete", FolderPath::remove).await
     }
 }

@@ -74,6 +74,6 @@ where
     }
 
     async fn run(&self, permit: Permit<'_, T>) -> Result<R, Failure> {
-        (self.run)(permit.into_target())
+        (self.run)(permit.into_parts().1)
     }
 }

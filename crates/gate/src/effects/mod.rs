@@ -11,6 +11,7 @@ mod storage;
 use menshen_policy::Failure;
 
 pub use environment::{ConfigGet, EnvRead};
+pub(crate) use files::read_text;
 pub use files::{FsDelete, FsList, FsRead, FsWrite};
 pub use from_fn::{FromFn, from_fn};
 pub use http::{HttpArgs, HttpReply, HttpRequest};

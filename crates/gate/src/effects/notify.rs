@@ -27,7 +27,7 @@ impl Operation for Notify {
     }
 
     fn request(&self, (text,): Self::Args, _: &Caller) -> Result<Request<String>, Failure> {
-        Ok(Request::ungated(text))
+        Ok(Request::with_need(None, text))
     }
 
     async fn run(&self, permit: Permit<'_, String>) -> Result<(), Failure> {

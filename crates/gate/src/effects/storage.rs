@@ -39,7 +39,7 @@ impl Operation for StorageGet {
     }
 
     async fn run(&self, permit: Permit<'_, Self::Target>) -> Result<Self::Reply, Failure> {
-        permit.caller().store().get(&permit)
+        permit.plugin_store()?.get(&permit)
     }
 }
 
@@ -79,9 +79,8 @@ impl Operation for StorageSet {
     }
 
     async fn run(&self, permit: Permit<'_, Self::Target>) -> Result<Self::Reply, Failure> {
-        let store = permit.caller().store();
-        let (key, value) = permit.into_target();
-        store.set(key, value).await
+        let (permit, (key, value)) = permit.into_parts();
+        permit.plugin_store()?.set(key, value).await
     }
 }
 
@@ -112,7 +111,8 @@ impl Operation for StorageDelete {
     }
 
     async fn run(&self, permit: Permit<'_, Self::Target>) -> Result<Self::Reply, Failure> {
-        permit.caller().store().delete(permit.into_target()).await
+        let (permit, key) = permit.into_parts();
+        permit.plugin_store()?.delete(key).await
     }
 }
 
@@ -143,6 +143,6 @@ impl Operation for StorageKeys {
     }
 
     async fn run(&self, permit: Permit<'_, Self::Target>) -> Result<Self::Reply, Failure> {
-        permit.caller().store().keys()
+        permit.plugin_store()?.keys()
     }
 }

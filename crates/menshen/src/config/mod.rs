@@ -1,21 +1,46 @@
 //! The operator's config files.
 
 mod project;
+mod protect;
 
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-use menshen_gate::{Workspace, disk};
+use menshen_gate::disk;
 use menshen_policy::{ConfigError, ConfigFile, Entry};
-use serde_json::Value;
 
 use self::project::Project;
+pub(crate) use self::protect::protect_plugins;
 use crate::error::SetupError;
 use crate::source::Source;
 
 const CONFIG: &str = "config.toml";
 const SETTINGS: &str = "settings.toml";
-const MAX_CONFIG_BYTES: u64 = 16 << 20;
+
+/// Whose a config file is.
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Operator,
+    /// It may have come with a cloned repository, so it has to be cheap to read.
+    Project,
+}
+
+impl Owner {
+    fn max_bytes(self) -> u64 {
+        match self {
+            Self::Operator => 16 << 20,
+            Self::Project => 1 << 20,
+        }
+    }
+
+    /// Parsing takes some 500 bytes for each.
+    fn max_values(self) -> usize {
+        match self {
+            Self::Operator => menshen_policy::json::MAX_VALUES,
+            Self::Project => 50_000,
+        }
+    }
+}
 
 /// `MENSHEN_HOME`, or else `.menshen` in the user's home folder.
 pub fn default_home() -> Result<PathBuf, SetupError> {
@@ -46,12 +71,12 @@ impl Config {
         if !path.exists() {
             return Err(ConfigError::new(&path, "no such file"));
         }
-        Self::read(&path, base)
+        Self::read(&path, base, Owner::Operator)
     }
 
     /// Reads the operator's own config in `home`, which need not exist.
     pub fn from_home(home: &Path) -> Result<Self, ConfigError> {
-        Self::read(&home.join(CONFIG), home)
+        Self::read(&home.join(CONFIG), home, Owner::Operator)
     }
 
     /// Reads the operator's own config, and then the project's in `workspace/.menshen` if the
@@ -128,13 +153,13 @@ impl Config {
         self.files.iter().flat_map(remarks).collect()
     }
 
-    fn read(path: &Path, base: &Path) -> Result<Self, ConfigError> {
+    fn read(path: &Path, base: &Path, owner: Owner) -> Result<Self, ConfigError> {
         let settings_path = path.with_file_name(SETTINGS);
-        let main = read_file(path, base)?;
+        let main = read_file(path, base, owner)?;
         let settings = if settings_path == path {
             None
         } else {
-            read_file(&settings_path, base)?
+            read_file(&settings_path, base, owner)?
         };
         let mut sources = Vec::new();
         if let Some(file) = &main {
@@ -162,49 +187,20 @@ impl Config {
         self.main_paths.extend(later.main_paths);
         self.sources.extend(later.sources);
     }
-
-    pub(crate) fn protect(&self, workspace: &Workspace) {
-        for path in &self.main_paths {
-            workspace.freeze(path, "the config");
-            workspace.freeze(&path.with_file_name(SETTINGS), "the config");
-        }
-        let user_home = env::home_dir().unwrap_or_default();
-        // A skipped project config is not in use, but its key is a key all the same.
-        for file in self
-            .files
-            .iter()
-            .chain(self.untrusted_files().unwrap_or_default())
-        {
-            let Ok(settings) = file.parse::<Value>() else {
-                continue;
-            };
-            if holds_key(&settings, "api_key") {
-                workspace.hide(file.path(), "a config that holds an api_key");
-            }
-            if let Some(key_file) = settings["api_key_file"].as_str() {
-                workspace.hide(&file.resolve(key_file, &user_home), "the api_key_file");
-            }
-        }
-    }
 }
 
-fn read_file(path: &Path, base: &Path) -> Result<Option<ConfigFile>, ConfigError> {
-    let bytes = match disk::read_bounded(path, MAX_CONFIG_BYTES) {
+fn read_file(path: &Path, base: &Path, owner: Owner) -> Result<Option<ConfigFile>, ConfigError> {
+    let bytes = match disk::read_bounded(path, owner.max_bytes()) {
         Ok(bytes) => bytes,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         Err(error) => return Err(ConfigError::new(path, format!("cannot read it: {error}"))),
     };
     let text = String::from_utf8(bytes)
         .map_err(|_| ConfigError::new(path, "not UTF-8 text").with_help("save it as UTF-8"))?;
-    Ok(Some(ConfigFile::new(path, base, text)))
-}
-
-fn holds_key(value: &Value, key: &str) -> bool {
-    match value {
-        Value::Object(fields) => fields
-            .iter()
-            .any(|(name, field)| name.eq_ignore_ascii_case(key) || holds_key(field, key)),
-        Value::Array(items) => items.iter().any(|item| holds_key(item, key)),
-        _ => false,
+    let (file, limit) = (ConfigFile::new(path, base, text), owner.max_values());
+    if file.most_values() > limit {
+        let message = format!("cannot read it: more than {limit} values");
+        return Err(ConfigError::new(path, message));
     }
+    Ok(Some(file))
 }

@@ -10,7 +10,7 @@ use menshen_policy::ConfigError;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::{CONFIG, Config, SETTINGS};
+use super::{CONFIG, Config, Owner, SETTINGS};
 use crate::origin::Origin;
 use crate::source::digest;
 
@@ -45,7 +45,7 @@ impl Project {
         }
         let record_name = hex::encode(digest(workspace.as_os_str().as_encoded_bytes()));
         Some(Self {
-            config: Config::read(&dir.join(CONFIG), &workspace).map(Box::new),
+            config: Config::read(&dir.join(CONFIG), &workspace, Owner::Project).map(Box::new),
             record_path: home.join("trust").join(record_name).with_extension("json"),
             dir,
         })

@@ -2,27 +2,29 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
-use menshen_gate::{Budget, Connection, Overrun};
+use menshen_gate::{Budget, Call, Caller, Overrun, SharedConsent};
 use menshen_policy::format_size;
 use tokio::sync::{Mutex, MutexGuard};
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 
-use super::imports::{MAX_JSON_VALUES, has_too_many_values};
-use super::instance::{Call, Instance, MAX_REPLY_BYTES, MAX_TRANSFER_BYTES};
+use super::instance::{Entry, Instance, MAX_REPLY_BYTES, MAX_TRANSFER_BYTES};
 use super::program::Program;
-use super::script::ScriptError;
+use super::script::{Script, ScriptError};
 use super::{Runtime, wasi};
 use crate::abi::Export;
 use crate::error::{CallError, CallErrorKind};
-use crate::source::Source;
+use crate::source::{Source, StartHook};
 
 pub(crate) struct Guest {
     runtime: Arc<Runtime>,
     program: Program,
-    connection: Arc<Connection>,
+    caller: Caller,
     memory_mb: u32,
+    timeout: Duration,
+    start_hook: Option<StartHook>,
     instance: Mutex<Option<Box<Instance>>>,
 }
 
@@ -36,20 +38,22 @@ impl Guest {
     pub(crate) fn new(
         runtime: Arc<Runtime>,
         program: Program,
-        connection: Arc<Connection>,
+        caller: Caller,
         source: &Source,
     ) -> Self {
         Self {
             runtime,
             program,
-            connection,
+            caller,
             memory_mb: source.memory_mb,
+            timeout: source.timeout,
+            start_hook: source.start_hook.clone(),
             instance: Mutex::new(None),
         }
     }
 
-    pub(crate) fn connection(&self) -> &Connection {
-        &self.connection
+    pub(crate) fn caller(&self) -> &Caller {
+        &self.caller
     }
 
     pub(crate) fn imports(&self) -> Vec<String> {
@@ -68,7 +72,7 @@ impl Guest {
             .any(|name| name.starts_with("wasi:filesystem/"))
         {
             warnings.extend(
-                wasi::closed_folders(&self.connection)
+                wasi::closed_folders(&self.caller)
                     .iter()
                     .map(ToString::to_string),
             );
@@ -76,17 +80,75 @@ impl Guest {
         warnings
     }
 
+    /// The time that a call gets by default.
+    pub(crate) fn budget(&self) -> Budget {
+        Budget::wall(self.timeout)
+    }
+
     /// Starts the first instance, and says what a host could call.
-    pub(crate) async fn exports(&self, budget: Budget) -> Result<Vec<Export>, String> {
-        let exports = self.program.exports()?;
-        let defined = self
-            .take_turn()
-            .await
-            .call(Call::Start, budget)
-            .await
-            .map_err(|error| format!("it {}", error.message))?;
-        let script = self.program.script.as_ref();
-        script.map_or(Ok(exports), |script| script.exports(&defined))
+    pub(crate) async fn exports(&self) -> Result<Vec<Export>, String> {
+        // A component whose exports are wrong is not started.
+        self.program.exports()?;
+        let turn = self.take_turn().await;
+        let defined = turn.call(Entry::Start, self.budget(), None).await;
+        self.exports_given(&defined.map_err(|error| format!("it {}", error.message))?)
+    }
+
+    fn exports_given(&self, defined: &str) -> Result<Vec<Export>, String> {
+        match &self.program.script {
+            Some(script) => script.exports(defined),
+            None => self.program.exports(),
+        }
+    }
+
+    /// Makes an instance, in a call of its own, so that a restart is the same as the first start.
+    async fn start(&self, consent: Option<SharedConsent>) -> Result<Box<Instance>, CallError> {
+        let hook = self.start_hook.as_ref();
+        let budget = hook.map_or(self.budget(), |hook| hook.budget);
+        let call = (self.caller).enter(budget, hook.map(|hook| &*hook.name), consent);
+        let mut instance = Box::new(Instance::new(&self.program, call.clone(), self.memory_mb));
+        let defined = self.run(&mut instance, &call, Entry::Start).await.0?;
+        let has_hooks =
+            || (self.exports_given(&defined)).is_ok_and(|it| it.contains(&Export::Hooks));
+        if let Some(StartHook { name, payload, .. }) = hook.filter(|_| has_hooks()) {
+            let payload = call.redact(payload);
+            let entry = Entry::Run(Export::Hooks, name, &payload);
+            self.run(&mut instance, &call, entry).await.0?;
+        }
+        Ok(instance)
+    }
+
+    /// Also says whether the guest returned, which leaves its instance fit for the next call.
+    async fn run(
+        &self,
+        instance: &mut Instance,
+        call: &Call,
+        entry: Entry<'_>,
+    ) -> (Result<String, CallError>, bool) {
+        let _ticking = self.runtime.ticker.keep_ticking();
+        let (result, place) = {
+            let mut running = pin!(instance.call(&self.program, call, entry));
+            match call.run(&mut running).await {
+                overrun @ Err(_) if self.program.script.is_some() => {
+                    (overrun, Script::locate(running).await)
+                }
+                result => (result, None),
+            }
+        };
+        let returned = matches!(result, Ok(Ok(_)));
+        let mut reply = match result {
+            Err(overrun) => Err(self.overrun(entry, overrun, place)),
+            Ok(Err(error)) => Err(self.crash(entry, &error, instance)),
+            Ok(Ok(Ok(text))) if text.len() > MAX_REPLY_BYTES => Err(self.oversized(entry)),
+            Ok(Ok(Ok(text))) => Ok(text),
+            Ok(Ok(Err(why))) => {
+                Err(self.error(CallErrorKind::Failed, format!("failed in {entry}: {why}")))
+            }
+        };
+        if let Some(wasi) = &instance.state().wasi {
+            wasi.end_call(&mut reply, self.program.plain.is_some());
+        }
+        (reply, returned)
     }
 
     pub(crate) async fn take_turn(&self) -> Turn<'_> {
@@ -104,70 +166,70 @@ impl Guest {
     }
 
     fn error(&self, kind: CallErrorKind, message: String) -> CallError {
-        CallError::new(self.connection.name(), kind, message)
+        CallError::new(self.caller.name(), kind, message)
     }
 
-    fn overrun(&self, call: Call<'_>, overrun: Overrun, place: Option<String>) -> CallError {
+    fn overrun(&self, entry: Entry<'_>, overrun: Overrun, place: Option<String>) -> CallError {
         let near = place
             .map(|place| format!(" near {place}"))
             .unwrap_or_default();
         self.error(
             CallErrorKind::Timeout,
-            format!("{overrun} in {call} and was stopped{near}"),
+            format!("{overrun} in {entry} and was stopped{near}"),
         )
     }
 
-    fn oversized(&self, call: Call<'_>) -> CallError {
+    fn oversized(&self, entry: Entry<'_>) -> CallError {
         let limit = format_size(MAX_REPLY_BYTES as u64);
         self.error(
             CallErrorKind::BadReply,
-            format!("returned a result over the limit of {limit} from {call}"),
+            format!("returned a result over the limit of {limit} from {entry}"),
         )
     }
 
-    fn script_error(&self, call: Call<'_>, error: &ScriptError) -> CallError {
+    fn script_error(&self, entry: Entry<'_>, error: &ScriptError) -> CallError {
         match error {
-            ScriptError::TopLevel(why) => self.error(CallErrorKind::Failed, format!("failed in {}: {why}", Call::Start)),
+            ScriptError::TopLevel(why) => self.error(CallErrorKind::Failed, format!("failed in {}: {why}", Entry::Start)),
             ScriptError::Stopped(place) => self.error(
                 CallErrorKind::Trap,
                 format!(
-                    "ran out of memory in {call} near {place} (its limit is {} MiB; raise memory_mb)",
+                    "ran out of memory in {entry} near {place} (its limit is {} MiB; raise memory_mb)",
                     self.memory_mb
                 ),
             ),
         }
     }
 
-    fn crash(&self, call: Call<'_>, error: &wasmtime::Error, instance: &Instance) -> CallError {
+    fn crash(&self, entry: Entry<'_>, error: &wasmtime::Error, instance: &Instance) -> CallError {
         if let Some(error) = error.downcast_ref() {
-            return self.script_error(call, error);
+            return self.script_error(entry, error);
         }
         let cause = error.root_cause().to_string();
         let message = match error.downcast_ref::<Trap>() {
             Some(Trap::StackOverflow) => {
-                format!("trapped in {call}: stack overflow (call stack exhausted)")
+                format!("trapped in {entry}: stack overflow (call stack exhausted)")
             }
             _ if instance.state().limiter.refused_memory => {
                 format!(
-                    "ran out of memory in {call} and trapped (its limit is {} MiB; raise memory_mb)",
+                    "ran out of memory in {entry} and trapped (its limit is {} MiB; raise memory_mb)",
                     self.memory_mb
                 )
             }
             None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => format!(
-                "held more than {} WASI resources at once in {call}",
+                "held more than {} WASI resources at once in {entry}",
                 wasi::MAX_RESOURCES
             ),
             // wasmtime has no type for this error.
             None if cause.contains("fuel") => format!(
-                "handed over more than {} at once in {call}; a result's limit is {}",
+                "handed over more than {} at once in {entry}; a result's limit is {}",
                 format_size(MAX_TRANSFER_BYTES as u64),
                 format_size(MAX_REPLY_BYTES as u64),
             ),
             Some(_) => format!(
-                "trapped in {call}: {}",
+                "trapped in {entry}: {}",
                 cause.trim_start_matches("wasm trap: ")
             ),
-            None => format!("failed in {call}: {cause}"),
+            None => format!("failed in {entry}: {cause}"),
         };
         self.error(CallErrorKind::Trap, message)
     }
@@ -178,52 +240,21 @@ impl Turn<'_> {
     /// leave the slot empty.
     pub(crate) async fn call(
         mut self,
-        call: Call<'_>,
+        entry: Entry<'_>,
         budget: Budget,
+        consent: Option<&SharedConsent>,
     ) -> Result<String, CallError> {
-        let guest = self.guest;
-        let Guest {
-            runtime,
-            program,
-            connection,
-            memory_mb,
-            ..
-        } = guest;
-        let fresh = || Box::new(Instance::new(program, Arc::clone(connection), *memory_mb));
-        let mut instance = self.slot.take().unwrap_or_else(fresh);
-        let _ticking = runtime.ticker.keep_ticking();
-        connection.set_hook(if let Call::Run(Export::Hooks, name, _) = call {
-            Some(name)
-        } else {
-            None
-        });
-        let (result, place) = {
-            let mut running = pin!(instance.call(program, call));
-            let result = connection.guest_call(budget, &mut running).await;
-            match (&result, &program.script) {
-                (Err(_), Some(script)) => (result, script.locate(running).await),
-                _ => (result, None),
-            }
+        let mut instance = match self.slot.take() {
+            Some(instance) => instance,
+            // Boxed, or every call would carry its size.
+            None => Box::pin(self.guest.start(consent.cloned())).await?,
         };
-        let returned = matches!(result, Ok(Ok(_)));
-        let mut reply = match result {
-            Err(overrun) => Err(guest.overrun(call, overrun, place)),
-            Ok(Err(error)) => Err(guest.crash(call, &error, &instance)),
-            Ok(Ok(Ok(text))) if text.len() > MAX_REPLY_BYTES => Err(guest.oversized(call)),
-            // The host keeps a list, parsed, for as long as the plugin is loaded.
-            Ok(Ok(Ok(text))) if matches!(call, Call::List(_)) && has_too_many_values(&text) => {
-                let message =
-                    format!("returned more than {MAX_JSON_VALUES} JSON values from {call}");
-                Err(guest.error(CallErrorKind::BadReply, message))
-            }
-            Ok(Ok(Ok(text))) => Ok(text),
-            Ok(Ok(Err(why))) => {
-                Err(guest.error(CallErrorKind::Failed, format!("failed in {call}: {why}")))
-            }
+        let hook = match entry {
+            Entry::Run(Export::Hooks, name, _) => Some(name),
+            _ => None,
         };
-        if let Some(wasi) = &instance.state().wasi {
-            wasi.end_call(&mut reply, program.plain.is_some());
-        }
+        let call = self.guest.caller.enter(budget, hook, consent.cloned());
+        let (reply, returned) = self.guest.run(&mut instance, &call, entry).await;
         *self.slot = returned.then_some(instance);
         reply
     }

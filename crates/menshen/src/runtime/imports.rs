@@ -1,7 +1,7 @@
 //! The host functions that a guest imports. Each builds a request and renders the answer, and
 //! `error: …` strings exist only here.
 
-use menshen_gate::Connection;
+use menshen_gate::Caller;
 use menshen_policy::Failure;
 use serde_json::{Value, json};
 use wasmtime::StoreContextMut;
@@ -11,8 +11,6 @@ use super::instance::State;
 
 pub(crate) const INVOKE: &str = "host-invoke";
 
-/// A parsed value is many times the size of its text, and only strings need to be large.
-pub(super) const MAX_JSON_VALUES: usize = 1_000_000;
 const SLOW_TO_COPY_BYTES: usize = 4096;
 
 /// An import that stands for one operation.
@@ -96,8 +94,8 @@ impl NamedImport {
         args: Vec<Value>,
     ) -> Box<dyn Future<Output = wasmtime::Result<(String,)>> + Send + 'a> {
         Box::new(async move {
-            let connection = &*store.data().connection;
-            let answer = connection
+            let caller = &store.data().caller;
+            let answer = caller
                 .invoke(self.operation, args)
                 .await
                 .and_then(self.render);
@@ -109,7 +107,7 @@ impl NamedImport {
 /// The `failure` record of the plugin interface.
 #[derive(ComponentType, Lower)]
 #[component(record)]
-pub(super) struct GuestFailure {
+struct GuestFailure {
     kind: String,
     message: String,
     hint: Option<String>,
@@ -125,48 +123,18 @@ impl From<Failure> for GuestFailure {
     }
 }
 
-pub(super) async fn invoke(
-    connection: &Connection,
-    operation: &str,
-    args_json: &str,
-) -> Result<String, Failure> {
-    if has_too_many_values(args_json) {
-        return Err(Failure::limit(format!(
-            "args-json holds more than {MAX_JSON_VALUES} values"
-        )));
-    }
-    let args = serde_json::from_str(args_json).map_err(|error| {
-        Failure::invalid(format!(
-            "args-json is not a JSON array: {:.300}",
-            error.to_string()
-        ))
+async fn invoke(caller: &Caller, operation: &str, args_json: &str) -> Result<String, Failure> {
+    let args = menshen_policy::json::parse(args_json).map_err(|failure| {
+        failure.map_text(|why| format!("args-json is not a JSON array within the limits: {why}"))
     })?;
-    serde_json::to_string(&connection.invoke(operation, args).await?).map_err(Failure::failed)
-}
-
-pub(super) fn has_too_many_values(json: &str) -> bool {
-    json.len() > MAX_JSON_VALUES && count_separators(json) > MAX_JSON_VALUES
-}
-
-/// The commas outside strings, which is about the number of values.
-fn count_separators(json: &str) -> usize {
-    let (mut count, mut in_string, mut bytes) = (0, false, json.bytes());
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => drop(bytes.next()),
-            b'"' => in_string = !in_string,
-            b',' | b'[' | b'{' if !in_string => count += 1,
-            _ => {}
-        }
-    }
-    count
+    serde_json::to_string(&caller.invoke(operation, args).await?).map_err(Failure::failed)
 }
 
 pub(super) fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     let mut root = linker.root();
     root.func_wrap_async("host-log", |store, (level, message): (u8, String)| {
         Box::new(async move {
-            store.data().connection.log(level.into(), &message);
+            store.data().caller.log(level.into(), &message);
             // wasmtime interrupts a guest in loops and in its own functions. This import returns
             // no text, so a long run of calls to it enters neither.
             if message.len() > SLOW_TO_COPY_BYTES {
@@ -191,8 +159,8 @@ pub(super) fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     }
     root.func_wrap_async(INVOKE, |store, (operation, args_json): (String, String)| {
         Box::new(async move {
-            let connection = &*store.data().connection;
-            Ok((invoke(connection, &operation, &args_json)
+            let caller = &store.data().caller;
+            Ok((invoke(caller, &operation, &args_json)
                 .await
                 .map_err(GuestFailure::from),))
         })

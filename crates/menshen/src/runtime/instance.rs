@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use menshen_gate::Connection;
+use menshen_gate::Caller;
 use wasmtime::component::{ComponentNamedList, Lift, Lower, TypedFunc};
 use wasmtime::{Store, UpdateDeadline};
 
@@ -20,16 +20,17 @@ const MAX_HANDLES: usize = 10_000;
 
 /// What the imports of an instance can reach.
 pub(super) struct State {
-    pub(super) connection: Arc<Connection>,
+    /// The current call, or the last.
+    pub(super) caller: Caller,
     pub(super) limiter: Limiter,
     /// Made on first use.
     pub(super) wasi: Option<Box<Wasi>>,
     pub(super) script: Option<Arc<Script>>,
 }
 
-/// A call into a guest.
+/// A way into a guest.
 #[derive(Clone, Copy)]
-pub(crate) enum Call<'a> {
+pub(crate) enum Entry<'a> {
     /// Makes an instance. A script answers with what it defines.
     Start,
     List(Export),
@@ -37,7 +38,7 @@ pub(crate) enum Call<'a> {
     Run(Export, &'a str, &'a str),
 }
 
-impl fmt::Display for Call<'_> {
+impl fmt::Display for Entry<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Start => f.write_str("its start-up"),
@@ -68,14 +69,14 @@ struct Exports {
     command: Runner<String>,
     event: Runner<String>,
     hook: Runner<Reply>,
-    /// The answer to [`Call::Start`].
+    /// The answer to [`Entry::Start`].
     defined: String,
 }
 
 impl Instance {
-    pub(super) fn new(program: &Program, connection: Arc<Connection>, memory_mb: u32) -> Self {
+    pub(super) fn new(program: &Program, caller: Caller, memory_mb: u32) -> Self {
         let state = State {
-            connection,
+            caller,
             limiter: Limiter::new(memory_mb),
             wasi: None,
             script: program.script.clone(),
@@ -104,21 +105,24 @@ impl Instance {
     pub(super) async fn call(
         &mut self,
         program: &Program,
-        call: Call<'_>,
+        caller: &Caller,
+        entry: Entry<'_>,
     ) -> wasmtime::Result<Reply> {
         let store = &mut self.store;
         store.set_epoch_deadline(1);
-        store.data_mut().limiter.refused_memory = false;
+        let state = store.data_mut();
+        (state.caller, state.limiter.refused_memory) = (caller.clone(), false);
+        state.wasi.iter_mut().for_each(|wasi| wasi.enter(caller));
         let exports = match &mut self.exports {
             Some(exports) => exports,
             // Boxed, or every call would carry its size.
             unstarted => unstarted.insert(Box::pin(Exports::instantiate(store, program)).await?),
         };
-        match (&program.plain, call) {
-            (Some(plain), Call::List(Export::Tools)) => {
+        match (&program.plain, entry) {
+            (Some(plain), Entry::List(Export::Tools)) => {
                 return Ok(Ok(serde_json::to_string(&plain.tools)?));
             }
-            (Some(plain), Call::Run(Export::Tools, name, args)) => {
+            (Some(plain), Entry::Run(Export::Tools, name, args)) => {
                 let output = Box::pin(plain.call(store, exports.instance, name, args)).await?;
                 // Escaping can make it six times as long, and it is refused either way.
                 let oversized = output.content.len() > MAX_REPLY_BYTES;
@@ -130,10 +134,10 @@ impl Instance {
             }
             _ => {}
         }
-        let (runner, name, input) = match call {
-            Call::Start => return Ok(Ok(exports.defined.clone())),
-            Call::List(export) => return Box::pin(exports.list(store, export)).await.map(Ok),
-            Call::Run(Export::Hooks, name, payload) => {
+        let (runner, name, input) = match entry {
+            Entry::Start => return Ok(Ok(exports.defined.clone())),
+            Entry::List(export) => return Box::pin(exports.list(store, export)).await.map(Ok),
+            Entry::Run(Export::Hooks, name, payload) => {
                 let Some(hook) = exports.hook else {
                     return Ok(Err("it does not export handle-hook".to_owned()));
                 };
@@ -141,9 +145,9 @@ impl Instance {
                     .await?
                     .0);
             }
-            Call::Run(Export::Tools, name, args) => (exports.tool, name, args),
-            Call::Run(Export::Commands, name, args) => (exports.command, name, args),
-            Call::Run(Export::Events, name, payload) => (exports.event, name, payload),
+            Entry::Run(Export::Tools, name, args) => (exports.tool, name, args),
+            Entry::Run(Export::Commands, name, args) => (exports.command, name, args),
+            Entry::Run(Export::Events, name, payload) => (exports.event, name, payload),
         };
         let Some(runner) = runner else {
             return Ok(Err("it lacks the export".to_owned()));

@@ -25,7 +25,7 @@ use wasmtime::{Config, Engine};
 use self::cache::Cache;
 pub(crate) use self::guest::Guest;
 pub(crate) use self::imports::{INVOKE, NAMED_IMPORTS};
-pub(crate) use self::instance::Call;
+pub(crate) use self::instance::Entry;
 use self::instance::State;
 use self::program::Program;
 use self::script::Script;

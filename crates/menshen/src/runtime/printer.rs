@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use menshen_gate::{Connection, Level};
+use menshen_gate::{Caller, Level};
 use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
@@ -17,15 +17,15 @@ const MAX_LINE_BYTES: usize = 16 << 10;
 
 #[derive(Clone)]
 pub(super) struct Printer {
-    connection: Arc<Connection>,
+    caller: Caller,
     level: Level,
     line: Arc<Mutex<Vec<u8>>>,
 }
 
 impl Printer {
-    pub(super) fn new(connection: &Arc<Connection>, level: Level) -> Self {
+    pub(super) fn new(caller: &Caller, level: Level) -> Self {
         Self {
-            connection: Arc::clone(connection),
+            caller: caller.clone(),
             level,
             line: Arc::default(),
         }
@@ -47,7 +47,7 @@ impl Printer {
     pub(super) fn end_line(&self) {
         let line = std::mem::take(&mut *self.line.lock());
         if !line.is_empty() {
-            self.connection
+            self.caller
                 .log(self.level, String::from_utf8_lossy(&line).trim_end());
         }
     }

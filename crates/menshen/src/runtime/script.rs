@@ -4,18 +4,17 @@
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
-use menshen_policy::{Failure, format_size};
+use menshen_gate::Caller;
+use menshen_policy::format_size;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::Instant;
 use wasmtime::component::{Instance, Linker};
 use wasmtime::{Store, StoreContextMut};
 
-use super::imports::{self, GuestFailure, INVOKE};
 use super::instance::{Reply, State};
 use crate::abi::Export;
 use crate::origin::{Code, Fingerprint};
@@ -51,8 +50,6 @@ pub(super) struct Script {
     file_name: String,
     source: String,
     loaded: Instant,
-    /// The running call is out of time. A plugin has one call at a time.
-    overdue: AtomicBool,
 }
 
 impl Script {
@@ -72,7 +69,6 @@ impl Script {
             file_name,
             source,
             loaded: Instant::now(),
-            overdue: AtomicBool::new(false),
         })
     }
 
@@ -82,12 +78,11 @@ impl Script {
         store: &mut Store<State>,
         instance: Instance,
     ) -> wasmtime::Result<String> {
-        self.overdue.store(false, Relaxed);
-        let connection = &store.data().connection;
+        let caller = &store.data().caller;
         let setup = json!({
-            "plugin": connection.name(),
+            "plugin": caller.name(),
             "file": self.file_name,
-            "operations": connection.operations(),
+            "operations": caller.operations(),
         });
         let init = instance.get_typed_func::<(&str, &str), (Reply,)>(&mut *store, "init")?;
         // QuickJS reads a byte-order mark as a space, but then misses a `#!` line.
@@ -123,10 +118,8 @@ impl Script {
 
     /// Asks a call that is out of time where it is. It can start no operation meanwhile.
     pub(super) async fn locate<T>(
-        &self,
         mut call: Pin<&mut impl Future<Output = wasmtime::Result<T>>>,
     ) -> Option<String> {
-        self.overdue.store(true, Relaxed);
         for _ in 0..TICKS_TO_LOCATE {
             if let Poll::Ready(ended) = futures::poll!(&mut call) {
                 return match ended.err()?.downcast() {
@@ -139,18 +132,14 @@ impl Script {
         None
     }
 
-    fn is_overdue(&self) -> bool {
-        self.overdue.load(Relaxed)
-    }
-
-    async fn sleep_until(&self, micros: u64) {
+    async fn sleep_until(&self, micros: u64, caller: &Caller) {
         let left = Duration::from_micros(micros).saturating_sub(self.loaded.elapsed());
         if left.is_zero() {
             return;
         }
         let mut sleep = pin!(tokio::time::sleep(left));
         poll_fn(|context| {
-            if self.is_overdue() {
+            if caller.has_ended() {
                 Poll::Ready(())
             } else {
                 sleep.as_mut().poll(context)
@@ -167,7 +156,7 @@ fn script_of<'a>(store: &'a StoreContextMut<'_, State>) -> wasmtime::Result<&'a 
 
 /// Adds the imports that only the engine has to a linker that has the usual ones.
 pub(super) fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    let mut root = linker.allow_shadowing(true).root();
+    let mut root = linker.root();
     root.func_wrap("script-date", |_, ()| {
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Ok((since_1970.as_micros() as f64,))
@@ -179,7 +168,8 @@ pub(super) fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     })?;
     root.func_wrap_async("script-sleep-until", |store, (micros,): (u64,)| {
         Box::new(async move {
-            script_of(&store)?.sleep_until(micros).await;
+            let caller = &store.data().caller;
+            script_of(&store)?.sleep_until(micros, caller).await;
             Ok(())
         })
     })?;
@@ -189,20 +179,10 @@ pub(super) fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         Ok((bytes,))
     })?;
     root.func_wrap("script-overdue", |store, ()| {
-        Ok((script_of(&store)?.is_overdue(),))
+        Ok((store.data().caller.has_ended(),))
     })?;
     root.func_wrap("script-stop", |_, (place,): (String,)| {
         Err::<(), _>(ScriptError::Stopped(place).into())
-    })?;
-    root.func_wrap_async(INVOKE, |store, (operation, args_json): (String, String)| {
-        Box::new(async move {
-            let answer = if script_of(&store)?.is_overdue() {
-                Err(Failure::limit("the call is out of time"))
-            } else {
-                imports::invoke(&store.data().connection, &operation, &args_json).await
-            };
-            Ok((answer.map_err(GuestFailure::from),))
-        })
     })
 }
 

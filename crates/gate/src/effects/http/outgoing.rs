@@ -126,8 +126,9 @@ impl Outgoing {
         );
         let mut request = Request::new(need, target)
             .about(about)
-            .asking(format!("send {method} {url}"));
-        request.as_written = Some(url.to_string());
+            .asking(format!("send {method} {url}"))
+            .covering(url.origin().ascii_serialization());
+        request.wording.as_written = Some(url.to_string());
         request
     }
 }

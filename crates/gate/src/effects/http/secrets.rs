@@ -1,7 +1,5 @@
 //! Credentials that the host adds to a plugin's requests, and that the plugin never sees.
 
-use std::sync::Arc;
-
 use http::header::ACCEPT_ENCODING;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use menshen_policy::{Failure, Grants, Need, Secret, standard};
@@ -9,12 +7,13 @@ use url::{Host, Url};
 
 use super::mask::Mask;
 use super::outgoing::{MAX_HEADER_BYTES, RESERVED_HEADERS};
+use crate::Protected;
 
 /// One plugin's secrets, checked and read from the environment.
 #[derive(Default)]
 pub struct Secrets {
     credentials: Vec<Credential>,
-    values: Arc<[String]>,
+    values: Vec<String>,
 }
 
 struct Credential {
@@ -85,7 +84,7 @@ impl Secrets {
         }
         Ok(Self {
             credentials,
-            values: values.into(),
+            values,
         })
     }
 
@@ -105,8 +104,19 @@ impl Secrets {
     }
 
     /// The mask for a response from any host, since one host can pass a secret to another.
-    pub(super) fn mask(&self) -> Mask {
-        Mask::new(Arc::clone(&self.values))
+    pub(super) fn mask(&self, protected: &Protected) -> Mask {
+        // The registry leaves out short values, and a plugin's own secrets go whatever their length.
+        Mask::new(
+            [self.values.clone(), protected.masked_values()]
+                .concat()
+                .into(),
+        )
+    }
+
+    pub(crate) fn protect(&self, protected: &Protected) {
+        for value in &self.values {
+            protected.hide_value(value, crate::Credential::Secret);
+        }
     }
 }
 

@@ -16,7 +16,7 @@ impl Permit<'_, Outgoing> {
     /// A name that turns out to be at a private address goes back to the gate, as a request that
     /// needs more.
     pub async fn send(self) -> Result<Incoming, Failure> {
-        let clients = &self.caller().gate.http;
+        let clients = &self.caller().gate().http;
         let error = match self.send_with(&clients.get(self.route(), &self.url)?).await {
             Ok(incoming) => return Ok(incoming),
             Err(error) => error,
@@ -28,13 +28,12 @@ impl Permit<'_, Outgoing> {
             return Err(transport_failure(error));
         };
         let (need, addresses) = self.need_for_private(addresses);
-        let permit = self
-            .caller()
-            .authorize(self.operation(), self.request_needing(need, addresses))
-            .await?;
-        self.send_with(&clients.pinned(&self.url, &permit)?)
-            .await
-            .map_err(transport_failure)
+        let (this, request) = (&self, self.request_needing(need, addresses));
+        let send = |permit: Permit<'_, Vec<SocketAddr>>| {
+            let client = clients.pinned(&this.url, &permit);
+            async move { this.send_with(&client?).await.map_err(transport_failure) }
+        };
+        (self.caller().perform(self.operation, request, None, send)).await
     }
 
     fn route(&self) -> Route {
@@ -42,7 +41,7 @@ impl Permit<'_, Outgoing> {
         let anywhere = caller
             .grants()
             .decide(&self.need.clone().flag("allow_private"));
-        if caller.gate.http.is_proxied(&self.url) {
+        if caller.gate().http.is_proxied(&self.url) {
             Route::Proxied
         } else if is_private_host(&self.url)
             || anywhere.is_some_and(|allowed| !allowed.needs_consent)
@@ -68,7 +67,7 @@ impl Permit<'_, Outgoing> {
     }
 
     async fn send_with(&self, client: &Client) -> reqwest::Result<Incoming> {
-        let secrets = &self.caller().secrets;
+        let secrets = &self.caller().principal().secrets;
         let mut headers = self.headers.clone();
         secrets.add_to(&mut headers, &self.url);
         let mut request = client
@@ -79,6 +78,7 @@ impl Permit<'_, Outgoing> {
                 .header(http::header::CONTENT_LENGTH, self.body.len())
                 .body(self.body.clone());
         }
-        Ok(Incoming::new(request.send().await?, secrets.mask()))
+        let mask = secrets.mask(self.caller().protected());
+        Ok(Incoming::new(request.send().await?, mask))
     }
 }

@@ -58,7 +58,7 @@ pub(super) fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
 
 impl Wasi {
     async fn variables(&mut self) -> Pairs {
-        let mut variables: BTreeMap<_, _> = self.connection.config().clone();
+        let mut variables: BTreeMap<_, _> = self.caller.config().clone();
         for name in self.granted_variables() {
             let value = self.variable(&name).await;
             variables.extend(value.map(|value| (name, value)));
@@ -67,7 +67,7 @@ impl Wasi {
     }
 
     async fn variable(&mut self, name: &str) -> Option<String> {
-        if let Some(value) = self.connection.config().get(name) {
+        if let Some(value) = self.caller.config().get(name) {
             return Some(value.clone());
         }
         // Looking for an optional setting is not a request for the host's variable of that name.
@@ -76,7 +76,7 @@ impl Wasi {
             .into_iter()
             .find(|granted| granted == name)?;
         let value = self
-            .connection
+            .caller
             .invoke("env.read", vec![Value::from(name)])
             .await;
         let value = value
@@ -86,7 +86,7 @@ impl Wasi {
     }
 
     fn granted_variables(&self) -> Vec<String> {
-        let grants = self.connection.grants().named("env:read");
+        let grants = self.caller.grants().named("env:read");
         grants
             .iter()
             .filter_map(|grant| grant.get("name"))

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use menshen_gate::effects::blocking;
-use menshen_gate::{Access, Connection, Request};
+use menshen_gate::{Access, Caller, Request};
 use menshen_policy::{Failure, Need};
 use wasmtime::component::{Resource, ResourceTable};
 use wasmtime_wasi::filesystem::Descriptor;
@@ -60,7 +60,7 @@ pub(super) struct Spot {
 
 /// One instance's folders and descriptors.
 pub(super) struct Files {
-    connection: Arc<Connection>,
+    pub(super) caller: Caller,
     refusals: Refusals,
     /// Opened when the guest first asks.
     folders: Option<Folders>,
@@ -72,9 +72,9 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub(super) fn new(connection: Arc<Connection>, refusals: Refusals) -> Self {
+    pub(super) fn new(caller: Caller, refusals: Refusals) -> Self {
         Self {
-            connection,
+            caller,
             refusals,
             folders: None,
             spots: HashMap::new(),
@@ -89,8 +89,8 @@ impl Files {
         table: &mut ResourceTable,
     ) -> wasmtime::Result<Vec<(Resource<Descriptor>, String)>> {
         if self.folders.is_none() {
-            let connection = Arc::clone(&self.connection);
-            self.folders = Some(blocking(move || Ok(Folders::of(&connection))).await?);
+            let caller = self.caller.clone();
+            self.folders = Some(blocking(move || Ok(Folders::of(&caller))).await?);
         }
         let mut preopens = Vec::new();
         for folder in self.folders.iter().flat_map(|folders| &folders.open) {
@@ -115,7 +115,7 @@ impl Files {
     pub(super) fn suspects(&self) -> Vec<Failure> {
         self.folders
             .as_ref()
-            .map(|folders| folders.lacking(&self.connection))
+            .map(|folders| folders.lacking(&self.caller))
             .unwrap_or_default()
     }
 
@@ -135,7 +135,7 @@ impl Files {
         } else {
             format!("{}/{path}", base.path)
         };
-        match self.connection.workspace().locate(&path, action.access()) {
+        match self.caller.workspace().locate(&path, action.access()) {
             Ok(place) => Ok(Spot {
                 folder: Arc::clone(&base.folder),
                 path: place.relative().into(),
@@ -162,7 +162,7 @@ impl Files {
             result.map_err(|cause| Failure::failed(error.insert(cause)))
         };
         let result = self
-            .connection
+            .caller
             .perform(operation, request, None, |_| effect)
             .await;
         result.map_err(|refusal| error.unwrap_or_else(|| self.refuse(&refusal)))
@@ -177,7 +177,7 @@ impl Files {
             return Ok(write_need(&spot.folder.relative));
         }
         // It will be refused. What remains is to find the reason that helps.
-        let grants = self.connection.grants();
+        let grants = self.caller.grants();
         let parent = spot.path.rsplit_once('/').map_or(".", |(parent, _)| parent);
         let granted = grants.decide(&Need::new("fs:write").with("path", &spot.path));
         if granted.is_none() && parent != "." {
@@ -204,7 +204,7 @@ impl Files {
 
     /// Whether a move could put what the guest may not read where it may.
     pub(super) fn may_reveal(&self, from: &Spot, to: &Spot) -> bool {
-        let grants = self.connection.grants();
+        let grants = self.caller.grants();
         let source = &from.folder.relative;
         let mut readable = grants
             .named("fs:read")
@@ -238,7 +238,7 @@ impl Files {
 
     /// Records a refusal that no grant would lift.
     pub(super) fn turn_away(&self, action: Action, refusal: &Failure) -> FsError {
-        self.connection.turn_away(action.operation(), refusal);
+        self.caller.turn_away(action.operation(), refusal);
         self.refuse(refusal)
     }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use menshen_gate::{Access, Connection, Workspace};
+use menshen_gate::{Access, Caller, Workspace};
 use menshen_policy::{Capability, Failure, Need};
 use walkdir::WalkDir;
 use wasmtime_wasi::filesystem::Dir;
@@ -32,14 +32,14 @@ pub(super) struct Folders {
 
 impl Folders {
     /// Opens them. It blocks.
-    pub(super) fn of(connection: &Connection) -> Self {
+    pub(super) fn of(caller: &Caller) -> Self {
         let mut open = BTreeMap::new();
         let mut closed = Vec::new();
         // Writing comes second, and takes the place of reading for the same folder.
         for (name, operation) in [("fs:read", "fs.read"), ("fs:write", "fs.write")] {
-            let grants = connection.grants().named(name).iter();
-            for grant in grants.filter(|_| connection.offers(operation).is_ok()) {
-                match open_granted(connection, grant) {
+            let grants = caller.grants().named(name).iter();
+            for grant in grants.filter(|_| caller.offers(operation).is_ok()) {
+                match open_granted(caller, grant) {
                     Ok(folder) => drop(open.insert(folder.relative.clone(), folder)),
                     Err(why) => closed.push(Failure::denied(format!(
                         "{grant} opens no folder to WASI: {why}"
@@ -54,10 +54,10 @@ impl Folders {
     }
 
     /// Why the guest cannot read the whole workspace, if it cannot.
-    pub(super) fn lacking(&self, connection: &Connection) -> Vec<Failure> {
-        let (grants, everything) = (connection.grants(), read_need("."));
+    pub(super) fn lacking(&self, caller: &Caller) -> Vec<Failure> {
+        let (grants, everything) = (caller.grants(), read_need("."));
         if !self.closed.is_empty()
-            || connection.offers("fs.read").is_err()
+            || caller.offers("fs.read").is_err()
             || grants.decide(&everything).is_some()
         {
             return self.closed.clone();
@@ -75,14 +75,14 @@ impl Folders {
     }
 }
 
-fn open_granted(connection: &Connection, grant: &Capability) -> Result<Folder, Failure> {
+fn open_granted(caller: &Caller, grant: &Capability) -> Result<Folder, Failure> {
     let path = grant.get("path").unwrap_or_else(|| ".".to_owned());
     let writable = grant.name() == "fs:write";
     if writable && !grant.has("allow_delete") {
         let wider = write_need(&path).to_string();
         return Err(
             Failure::denied("WASI cannot allow writing without deleting")
-                .with_hint(connection.grants().hint_to_grant(&wider)),
+                .with_hint(caller.grants().hint_to_grant(&wider)),
         );
     }
 
@@ -91,7 +91,7 @@ fn open_granted(connection: &Connection, grant: &Capability) -> Result<Folder, F
     } else {
         Access::Read
     };
-    let workspace = connection.workspace();
+    let workspace = caller.workspace();
     let place = workspace.locate(&path, access)?;
     let (relative, absolute) = (place.relative().to_owned(), place.absolute());
     let need = if writable {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
 use http_body_util::{BodyExt, Full};
 use menshen_gate::effects::HttpRequest;
-use menshen_gate::{Connection, Outgoing, Permit};
+use menshen_gate::{Caller, Outgoing, Permit};
 use menshen_policy::{Failure, FailureKind, format_size};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
@@ -25,16 +25,16 @@ type Done = Box<dyn Future<Output = Result<(), Error>> + Send>;
 /// Sends one instance's requests.
 #[derive(Clone)]
 pub(super) struct Sender {
-    connection: Arc<Connection>,
+    pub(super) caller: Caller,
     refusals: Refusals,
     in_flight: Arc<Semaphore>,
     unread_bytes: Arc<Semaphore>,
 }
 
 impl Sender {
-    pub(super) fn new(connection: Arc<Connection>, refusals: Refusals) -> Self {
+    pub(super) fn new(caller: Caller, refusals: Refusals) -> Self {
         Self {
-            connection,
+            caller,
             refusals,
             in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
             unread_bytes: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)),
@@ -47,9 +47,9 @@ impl Sender {
     ) -> Result<http::Response<WasiBody>, Failure> {
         let _turn = self.in_flight.acquire().await.map_err(Failure::failed)?;
         let outgoing = self.read_request(request).await;
-        let outgoing = outgoing.inspect_err(|why| self.connection.turn_away(OPERATION, why))?;
+        let outgoing = outgoing.inspect_err(|why| self.caller.turn_away(OPERATION, why))?;
         let (request, limit) = (outgoing.into_request(), Some(HttpRequest::TIME_LIMIT));
-        self.connection
+        self.caller
             .perform(OPERATION, request, limit, |permit| self.send(permit))
             .await
     }
@@ -68,12 +68,9 @@ impl Sender {
                     .unwrap_or_default(),
             );
         }
-        self.connection.offers(OPERATION)?;
-        let mut outgoing = Outgoing::new(
-            &self.connection,
-            head.method.as_str(),
-            &head.uri.to_string(),
-        )?;
+        self.caller.offers(OPERATION)?;
+        let mut outgoing =
+            Outgoing::new(&self.caller, head.method.as_str(), &head.uri.to_string())?;
         // HTTP libraries set the length as a matter of course, and the host sets its own.
         for (name, value) in head
             .headers
@@ -112,7 +109,7 @@ impl Sender {
     fn redact(&self, bytes: &[u8]) -> Vec<u8> {
         let mut redacted = Vec::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
-            let text = self.connection.redact(chunk.valid());
+            let text = self.caller.redact(chunk.valid());
             redacted.extend_from_slice(text.as_bytes());
             redacted.extend_from_slice(chunk.invalid());
         }
@@ -165,7 +162,7 @@ impl WasiHttpHooks for Sender {
         Box::new(async move {
             let failure = match sender.exchange(request).await {
                 Ok(response) => return Ok((response, Box::new(async { Ok(()) }) as Done)),
-                Err(failure) => failure.map_text(|text| sender.connection.redact(text).into()),
+                Err(failure) => failure.map_text(|text| sender.caller.redact(text).into()),
             };
             sender.refusals.note(&failure);
             Err(match failure.kind() {

@@ -10,9 +10,7 @@ mod refusals;
 mod requests;
 mod sockets;
 
-use std::sync::Arc;
-
-use menshen_gate::{Connection, Level};
+use menshen_gate::{Caller, Level};
 use menshen_policy::Failure;
 use wasmtime::component::{Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -48,13 +46,13 @@ fn interface(name: &str) -> String {
 }
 
 /// Why some of a plugin's file grants open no folder.
-pub(super) fn closed_folders(connection: &Connection) -> Vec<Failure> {
-    Folders::of(connection).closed
+pub(super) fn closed_folders(caller: &Caller) -> Vec<Failure> {
+    Folders::of(caller).closed
 }
 
 /// One instance's view of WASI.
 pub(super) struct Wasi {
-    connection: Arc<Connection>,
+    caller: Caller,
     context: WasiCtx,
     http_context: WasiHttpCtx,
     table: ResourceTable,
@@ -65,9 +63,8 @@ pub(super) struct Wasi {
 }
 
 impl Wasi {
-    fn new(connection: &Arc<Connection>) -> Self {
-        let [stdout, stderr] =
-            [Level::Info, Level::Warn].map(|level| Printer::new(connection, level));
+    fn new(caller: &Caller) -> Self {
+        let [stdout, stderr] = [Level::Info, Level::Warn].map(|level| Printer::new(caller, level));
         let context = WasiCtx::builder()
             .stdout(stdout.clone())
             .stderr(stderr.clone())
@@ -82,14 +79,25 @@ impl Wasi {
         table.set_max_capacity(MAX_RESOURCES);
         let refusals = Refusals::default();
         Self {
-            connection: Arc::clone(connection),
+            caller: caller.clone(),
             context,
             http_context,
             table,
-            files: Files::new(Arc::clone(connection), refusals.clone()),
-            sender: Sender::new(Arc::clone(connection), refusals.clone()),
+            files: Files::new(caller.clone(), refusals.clone()),
+            sender: Sender::new(caller.clone(), refusals.clone()),
             refusals,
             printers: [stdout, stderr],
+        }
+    }
+
+    /// Makes its requests those of a new call.
+    pub(super) fn enter(&mut self, caller: &Caller) {
+        for own in [
+            &mut self.caller,
+            &mut self.files.caller,
+            &mut self.sender.caller,
+        ] {
+            own.clone_from(caller);
         }
     }
 
@@ -104,14 +112,14 @@ impl Wasi {
         } else {
             Vec::new()
         };
-        self.refusals.explain(reply, &suspects, &self.connection);
+        self.refusals.explain(reply, &suspects, &self.caller);
     }
 }
 
 impl State {
     fn wasi(&mut self) -> &mut Wasi {
         self.wasi
-            .get_or_insert_with(|| Box::new(Wasi::new(&self.connection)))
+            .get_or_insert_with(|| Box::new(Wasi::new(&self.caller)))
     }
 }
 

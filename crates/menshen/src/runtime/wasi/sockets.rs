@@ -34,7 +34,7 @@ fn refuse<Params, Made>(
     let refusal = Failure::denied("socket access denied: no grant allows sockets or name lookups")
         .with_hint("the component must use wasi:http");
     let wasi = guest.data_mut().wasi();
-    wasi.connection.turn_away("sockets.open", &refusal);
+    wasi.caller.turn_away("sockets.open", &refusal);
     wasi.refusals.note(&refusal);
     Ok((Err(ErrorCode::AccessDenied),))
 }

@@ -7,27 +7,27 @@ use std::time::Instant;
 use menshen_policy::Failure;
 use parking_lot::Mutex;
 
-use crate::output::{Level, LineKind, Screen};
+use crate::output::{Level, LineKind, Reporter};
 use crate::rate::PerMinute;
 
 const LINES_PER_TURN: u64 = 10;
 const LOGS_PER_MINUTE: u32 = 500;
 const MAX_CHARS: usize = 65_536;
 
-pub(crate) struct Voice {
+pub(crate) struct Logger {
     plugin: Arc<str>,
-    screen: Screen,
+    reporter: Reporter,
     notified: AtomicU64,
     logs: Mutex<PerMinute>,
     dropped_logs: AtomicU64,
 }
 
-impl Voice {
-    pub(crate) fn new(plugin: Arc<str>, screen: Screen) -> Self {
+impl Logger {
+    pub(crate) fn new(plugin: Arc<str>, reporter: Reporter) -> Self {
         let logs = Mutex::new(PerMinute::new(LOGS_PER_MINUTE));
         Self {
             plugin,
-            screen,
+            reporter,
             notified: AtomicU64::new(0),
             logs,
             dropped_logs: AtomicU64::new(0),
@@ -41,7 +41,7 @@ impl Voice {
             )));
         }
         let head = cut(text);
-        self.screen
+        self.reporter
             .show(LineKind::Notify, &self.plugin, head.unwrap_or(text));
         head.map_or(Ok(()), |_| {
             Err(Failure::limit(format!(
@@ -56,7 +56,7 @@ impl Voice {
             return;
         }
         let shortened = cut(text).map(|head| format!("{head}… (cut at {MAX_CHARS} chars)"));
-        self.screen.show(
+        self.reporter.show(
             LineKind::Log(level),
             &self.plugin,
             shortened.as_deref().unwrap_or(text),
@@ -66,7 +66,7 @@ impl Voice {
     pub(crate) fn end_turn(&self) {
         let suppressed = take(&self.notified).saturating_sub(LINES_PER_TURN);
         if suppressed > 0 {
-            self.screen.show(
+            self.reporter.show(
                 LineKind::Host,
                 &self.plugin,
                 &format!("… {suppressed} more suppressed"),
@@ -80,13 +80,13 @@ impl Voice {
             let report = format!(
                 "{dropped} log lines dropped, over the limit of {LOGS_PER_MINUTE} a minute"
             );
-            self.screen.show(LineKind::Host, &self.plugin, &report);
+            self.reporter.show(LineKind::Host, &self.plugin, &report);
         }
     }
 }
 
 /// A cancelled call leaves its counts behind.
-impl Drop for Voice {
+impl Drop for Logger {
     fn drop(&mut self) {
         self.report_dropped_logs();
         self.end_turn();

@@ -10,7 +10,7 @@ const MAX_SYMLINKS: usize = 40;
 
 /// Removes `.` and `..` without looking at the disk, so that a detour through a folder outside
 /// says nothing about that folder.
-pub(super) fn tidy(path: &Path) -> PathBuf {
+pub(crate) fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for component in path.components() {
         match component {
@@ -23,17 +23,15 @@ pub(super) fn tidy(path: &Path) -> PathBuf {
 }
 
 /// Follows every symlink in an absolute path, dangling ones too. `None` means a loop.
-pub(super) fn follow(path: &Path) -> Option<PathBuf> {
-    let mut real = PathBuf::new();
-    walk(&mut real, path, &mut Vec::new())?;
-    Some(real)
+pub(crate) fn follow(path: &Path) -> Option<PathBuf> {
+    follow_noting_links(path).0
 }
 
-/// The symlinks that [`follow`] passes.
-pub(super) fn symlinks_on(path: &Path) -> Vec<PathBuf> {
-    let mut passed = Vec::new();
-    walk(&mut PathBuf::new(), path, &mut passed);
-    passed
+/// As [`follow`], with the symlinks that it passes.
+pub(crate) fn follow_noting_links(path: &Path) -> (Option<PathBuf>, Vec<PathBuf>) {
+    let (mut real, mut passed) = (PathBuf::new(), Vec::new());
+    let ended = walk(&mut real, path, &mut passed);
+    (ended.map(|()| real), passed)
 }
 
 fn walk(real: &mut PathBuf, path: &Path, passed: &mut Vec<PathBuf>) -> Option<()> {

@@ -1,0 +1,192 @@
+//! A path beneath a folder's handle, opened one part at a time with no symlink followed.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, OpenOptions};
+use menshen_policy::Failure;
+
+use super::{Access, Folder, NEVER_WRITTEN, off_limits_as};
+use crate::disk;
+
+/// A path beneath a [`Folder`], whether or not anything is there.
+#[derive(Debug, Clone)]
+pub struct FolderPath {
+    pub(crate) folder: Folder,
+    relative: PathBuf,
+}
+
+impl FolderPath {
+    pub(super) fn new(folder: Folder, relative: PathBuf) -> Self {
+        Self { folder, relative }
+    }
+
+    /// A path further down.
+    pub fn join(&self, relative: impl AsRef<Path>) -> Self {
+        self.folder.at(self.relative.join(relative))
+    }
+
+    /// The real path, for messages. To open it by this name would give up the protection against
+    /// swaps.
+    pub fn absolute(&self) -> PathBuf {
+        self.folder.path.join(&self.relative).components().collect()
+    }
+
+    /// The path from its folder, with `/` between the parts. The folder itself is `.`.
+    pub fn relative(&self) -> String {
+        let parts = Vec::from_iter(self.relative.iter().map(OsStr::to_string_lossy));
+        if parts.is_empty() {
+            ".".to_owned()
+        } else {
+            parts.join("/")
+        }
+    }
+
+    /// What makes it off limits for `access`.
+    pub fn off_limits(&self, access: Access) -> Option<&'static str> {
+        let listed = self.folder.protected.as_ref()?;
+        let is_on_the_way = |name: &&str| {
+            access != Access::Read && self.relative.iter().any(|it| it.eq_ignore_ascii_case(name))
+        };
+        let listed = listed.bars(&self.absolute(), access);
+        listed.or_else(|| NEVER_WRITTEN.into_iter().find(is_on_the_way))
+    }
+
+    /// What has been put off limits for `access` somewhere beneath it.
+    pub fn off_limits_beneath(&self, access: Access) -> Option<&'static str> {
+        let protected = self.folder.protected.as_ref()?;
+        protected.bars_beneath(&self.absolute(), access)
+    }
+
+    /// Opens a regular file for reading. A FIFO is refused without waiting for a writer.
+    pub fn open(&self) -> io::Result<File> {
+        self.open_with(Access::Read, OpenOptions::new().read(true))
+    }
+
+    /// Opens a regular file to change it in place, and makes it and its folders if need be.
+    pub fn create(&self) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        self.open_with(Access::Write, options.read(true).write(true).create(true))
+    }
+
+    /// Reads a regular file of at most `limit` bytes.
+    pub fn read(&self, limit: u64) -> io::Result<Vec<u8>> {
+        disk::read_open_file(self.open()?, limit)
+    }
+
+    /// Makes or replaces a file, and its folders. A failure leaves the old file whole.
+    pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        let draft = self.draft()?;
+        draft.file().write_all(bytes)?;
+        draft.commit()
+    }
+
+    /// Opens a folder.
+    pub fn open_folder(&self) -> io::Result<Folder> {
+        let (parent, name) = self.parent(Access::Read)?;
+        Ok(Folder {
+            dir: parent.open_dir_nofollow(name)?.into(),
+            path: self.absolute().into(),
+            protected: self.folder.protected.clone(),
+            writable: self.check(Access::Write).is_ok(),
+        })
+    }
+
+    /// Opens a folder, and makes it and those above it if need be.
+    pub fn create_folder(&self) -> io::Result<Folder> {
+        let (parent, name) = self.parent(Access::Write)?;
+        ensure_dir(&parent, name)?;
+        self.open_folder()
+    }
+
+    /// Removes a file, a symlink or an empty folder.
+    pub fn remove(&self) -> io::Result<()> {
+        let (parent, name) = self.parent(Access::Delete)?;
+        if parent.symlink_metadata(name)?.is_dir() {
+            parent.remove_dir(name)
+        } else {
+            parent.remove_file_or_symlink(name)
+        }
+    }
+
+    /// Removes a folder with all that it holds.
+    pub fn remove_all(&self) -> io::Result<()> {
+        let (parent, name) = self.parent_of_tree(Access::Delete)?;
+        parent.remove_dir_all(name)
+    }
+
+    /// Moves a file or a folder, in place of any file at `to`.
+    pub fn rename(&self, to: &Self) -> io::Result<()> {
+        let (parent, name) = self.parent_of_tree(Access::Delete)?;
+        let (new_parent, new_name) = to.parent_of_tree(Access::Write)?;
+        parent.rename(name, &new_parent, new_name)
+    }
+
+    /// Words an error of this path for a plugin, as in `cannot read "a.txt": …`.
+    pub fn failure(&self, verb: &str, error: &io::Error) -> Failure {
+        let message = format!("cannot {verb} \"{}\": {error}", self.relative());
+        match error.kind() {
+            ErrorKind::FileTooLarge => Failure::limit(message),
+            _ => Failure::failed(message),
+        }
+    }
+
+    fn open_with(&self, access: Access, options: &mut OpenOptions) -> io::Result<File> {
+        let (parent, name) = self.parent(access)?;
+        let file = parent.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?;
+        if !file.metadata()?.is_file() {
+            return Err(disk::not_a_regular_file());
+        }
+        Ok(file.into_std())
+    }
+
+    /// Every method goes through here: the folder that holds the path, open, and its last part.
+    /// Writing makes the folders on the way.
+    pub(super) fn parent(&self, access: Access) -> io::Result<(Arc<Dir>, &OsStr)> {
+        self.check(access)?;
+        let name = self.relative.file_name().unwrap_or(".".as_ref());
+        let mut dir = Arc::clone(&self.folder.dir);
+        for part in self.relative.parent().into_iter().flatten() {
+            if access == Access::Write {
+                ensure_dir(&dir, part)?;
+            }
+            dir = dir.open_dir_nofollow(part)?.into();
+        }
+        Ok((dir, name))
+    }
+
+    fn parent_of_tree(&self, access: Access) -> io::Result<(Arc<Dir>, &OsStr)> {
+        match self.off_limits_beneath(access) {
+            Some(what) => Err(refusal(format!("it holds {what}, which is off limits"))),
+            None => self.parent(access),
+        }
+    }
+
+    fn check(&self, access: Access) -> io::Result<()> {
+        let leads_down = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if !self.relative.components().all(leads_down) {
+            Err(refusal("it leads outside its folder".to_owned()))
+        } else if let Some(what) = self.off_limits(access) {
+            Err(refusal(format!("it {}", off_limits_as(what))))
+        } else if access != Access::Read && !self.folder.writable {
+            Err(refusal("it was opened for reading".to_owned()))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn ensure_dir(parent: &Dir, name: &OsStr) -> io::Result<()> {
+    match parent.create_dir(name) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        made => made,
+    }
+}
+
+fn refusal(why: String) -> io::Error {
+    io::Error::new(ErrorKind::PermissionDenied, why)
+}

@@ -1,0 +1,186 @@
+//! The paths, variables and values that no plugin gets, whatever its grants.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use serde_json::Value;
+
+use crate::folder::{Access, resolve};
+
+/// What kind of credential a value is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Credential {
+    /// A model provider's key.
+    ApiKey,
+    /// A value that `secrets` names.
+    Secret,
+}
+
+impl Credential {
+    /// What stands in its place in a text.
+    fn mask(self) -> &'static str {
+        match self {
+            Self::ApiKey => "[API key]",
+            Self::Secret => "[secret]",
+        }
+    }
+
+    /// A shorter value may well be a word, as the placeholder keys of local servers are.
+    fn shortest_masked(self) -> usize {
+        match self {
+            Self::ApiKey => 12,
+            Self::Secret => 8,
+        }
+    }
+}
+
+/// One host's registry of what is off limits. Clones share it, and nothing ever leaves it.
+#[derive(Clone, Default)]
+pub struct Protected(Arc<RwLock<Registry>>);
+
+#[derive(Default)]
+struct Registry {
+    paths: HashMap<PathBuf, Rule>,
+    /// In upper case, since Windows ignores the case of these names.
+    variables: HashSet<String>,
+    /// Longest first, so that a value inside another does not leave the rest of that one showing.
+    values: Vec<(String, Credential)>,
+}
+
+#[derive(Clone, Copy)]
+struct Rule {
+    readable: bool,
+    what: &'static str,
+}
+
+impl Rule {
+    fn bars(self, access: Access) -> Option<&'static str> {
+        (access != Access::Read || !self.readable).then_some(self.what)
+    }
+}
+
+impl Protected {
+    /// No plugin may read or write this file or folder. `what` names it in a refusal.
+    pub fn hide(&self, path: &Path, what: &'static str) {
+        let readable = false;
+        self.add_path(path, Rule { readable, what });
+    }
+
+    /// No plugin may write this file or folder. `what` names it in a refusal.
+    pub fn freeze(&self, path: &Path, what: &'static str) {
+        let readable = true;
+        self.add_path(path, Rule { readable, what });
+    }
+
+    /// No plugin may read this environment variable, or get its value in another way.
+    pub fn hide_variable(&self, name: &str, kind: Credential) {
+        self.0.write().variables.insert(name.trim().to_uppercase());
+        self.hide_value(&env::var(name.trim()).unwrap_or_default(), kind);
+    }
+
+    /// No plugin may read a variable that holds this value, and it is masked in what plugins get.
+    pub fn hide_value(&self, value: &str, kind: Credential) {
+        let value = value.trim();
+        // Events and tool results carry it inside JSON.
+        let quoted = Value::from(value).to_string();
+        let values = &mut self.0.write().values;
+        for spelling in [value, &quoted[1..quoted.len() - 1]] {
+            let entry = (spelling.to_owned(), kind);
+            if !spelling.is_empty() && !values.contains(&entry) {
+                values.push(entry);
+            }
+        }
+        values.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
+    }
+
+    /// Whether a variable is hidden by its name, whatever it holds.
+    pub fn names_variable(&self, name: &str) -> bool {
+        self.0.read().variables.contains(&name.to_uppercase())
+    }
+
+    /// Whether a variable is hidden, by its name or by what it holds.
+    pub fn hides_variable(&self, name: &OsStr, value: &OsStr) -> bool {
+        let value = value.to_string_lossy();
+        let is_it = |(hidden, _): &(String, _)| hidden == value.trim();
+        self.names_variable(&name.to_string_lossy())
+            || self.0.read().values.iter().any(is_it)
+            || self.mask(&value) != value
+    }
+
+    /// `text` with a mask in place of each credential.
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        for (value, kind) in self.0.read().masked() {
+            if text.contains(value) {
+                text = text.replace(value, kind.mask()).into();
+            }
+        }
+        text
+    }
+
+    /// Whether `text` may be one that [`mask`](Self::mask) has changed.
+    pub fn shows_mask(&self, text: &str) -> bool {
+        let registry = self.0.read();
+        registry.masked().any(|(_, it)| text.contains(it.mask()))
+    }
+
+    /// The values that [`mask`](Self::mask) looks for.
+    pub(crate) fn masked_values(&self) -> Vec<String> {
+        let registry = self.0.read();
+        registry.masked().map(|(it, _)| it.to_owned()).collect()
+    }
+
+    /// What makes a resolved, absolute path off limits for `access`.
+    pub(crate) fn bars(&self, path: &Path, access: Access) -> Option<&'static str> {
+        let registry = self.0.read();
+        fold_case(path)
+            .ancestors()
+            .find_map(|ancestor| registry.paths.get(ancestor)?.bars(access))
+    }
+
+    /// What is off limits for `access` somewhere beneath a resolved, absolute path.
+    pub(crate) fn bars_beneath(&self, folder: &Path, access: Access) -> Option<&'static str> {
+        let (registry, folder) = (self.0.read(), fold_case(folder));
+        let beneath = registry.paths.iter().filter(|it| it.0.starts_with(&folder));
+        beneath.filter_map(|(_, rule)| rule.bars(access)).min()
+    }
+
+    fn add_path(&self, path: &Path, rule: Rule) {
+        let written = resolve::tidy(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
+        let (followed, links) = resolve::follow_noting_links(&written);
+        // The system takes `link/..` from where the link leads, and so will whoever opens `path`.
+        let real = path.canonicalize().ok().or(followed);
+        let paths = &mut self.0.write().paths;
+        // Whoever removes one of these can put a folder of their own in its place.
+        for link in links {
+            let readable = true;
+            paths
+                .entry(fold_case(&link))
+                .or_insert(Rule { readable, ..rule });
+        }
+        for path in real.iter().chain([&written]) {
+            let known = paths.entry(fold_case(path)).or_insert(rule);
+            if !rule.readable {
+                *known = rule;
+            }
+        }
+    }
+}
+
+impl Registry {
+    fn masked(&self) -> impl Iterator<Item = (&str, Credential)> {
+        let values = self.values.iter().map(|(value, kind)| (&**value, *kind));
+        values.filter(|(value, kind)| value.len() >= kind.shortest_masked())
+    }
+}
+
+/// macOS and Windows open `.GIT` for `.git`.
+fn fold_case(path: &Path) -> PathBuf {
+    path.to_string_lossy().to_lowercase().into()
+}

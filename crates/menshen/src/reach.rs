@@ -1,0 +1,59 @@
+//! What a plugin's file grants really open in this workspace.
+
+use std::path::Path;
+
+use menshen_gate::{Access, Workspace};
+use menshen_policy::{Capability, FrontEnd, Grants};
+
+/// Moves each grant of a symlink to where it leads, once, and says which grants open more or less
+/// than they seem to. A request is judged by where its own path leads, so a grant that still names
+/// a symlink opens nothing.
+pub(crate) fn resolve(grants: Grants, workspace: &Workspace) -> (Grants, Vec<String>) {
+    let (front_end, mut warnings) = (grants.front_end(), Vec::new());
+    let grants = grants.with_paths(|grant| {
+        let (path, access) = opened_by(grant)?;
+        let (remark, real) = match workspace.real_path(&path, access) {
+            Ok(real) if real == path => return None,
+            Ok(_) if front_end == FrontEnd::Manifest => (
+                "nothing: a manifest's grant follows no symlink".to_owned(),
+                None,
+            ),
+            Ok(real) => (format!("{real}, where that symlink leads"), Some(real)),
+            Err(refusal) => (format!("nothing: {refusal}"), None),
+        };
+        warnings.push(format!("{grant} opens {remark}"));
+        real
+    });
+    let opens_all = |grant: &&Capability| {
+        grant.name() == "tool:call" || opened_by(grant).is_some_and(|(path, _)| path == ".")
+    };
+    let (root, widest) = (workspace.root(), grants.iter().find(opens_all));
+    if let Some(grant) = widest.filter(|_| holds_the_users_home(root)) {
+        let flag = if front_end == FrontEnd::Code {
+            ""
+        } else {
+            " with --workspace"
+        };
+        warnings.push(format!(
+            "{grant} opens all of {}, since that is the workspace; choose a narrower one{flag}",
+            root.display()
+        ));
+    }
+    (grants, warnings)
+}
+
+/// The path that a file grant names, and what for.
+pub(crate) fn opened_by(grant: &Capability) -> Option<(String, Access)> {
+    let access = match grant.name() {
+        "fs:read" => Access::Read,
+        "fs:write" => Access::Write,
+        _ => return None,
+    };
+    Some((grant.get("path").unwrap_or_else(|| ".".to_owned()), access))
+}
+
+/// Desktop clients start their servers in `/` or the home folder.
+fn holds_the_users_home(root: &Path) -> bool {
+    let user_home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    root.parent().is_none() || user_home.is_some_and(|home| home.starts_with(root))
+}
