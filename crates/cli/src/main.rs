@@ -93,6 +93,7 @@ impl Command {
 }
 
 fn main() -> ExitCode {
+    menshen::ChildCompiler::serve();
     let command = Cli::parse().command;
     let outcome = command
         .runtime()

@@ -56,6 +56,7 @@ pub(crate) fn host_builder(home: &Path) -> HostBuilder {
         .home(home)
         .exports(&[Export::Tools, Export::Commands, Export::Events])
         .reserve_tools(standard::TOOLS.iter().copied())
+        .compile_in_child(menshen::ChildCompiler::default())
         .on_compile(terminal::compiling);
     match Terminal::attended() {
         Some(person) => builder.consent(person),

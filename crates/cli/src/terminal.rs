@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use menshen::{Config, one_line, printable};
+use menshen::{Config, Terminal, one_line, printable};
 use serde::Serialize;
 
 pub(crate) fn error(message: impl Display) {
@@ -78,9 +78,9 @@ fn write_stdout(text: &str) -> anyhow::Result<()> {
 
 /// Shows a skipped project config and asks whether to trust it. Without a terminal the answer is no.
 pub(crate) fn trusts_project(config: &Config) -> bool {
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+    let Some(person) = Terminal::attended().filter(|_| io::stdin().is_terminal()) else {
         return false;
-    }
+    };
     let files = match config.untrusted_files() {
         Ok(files) => files,
         Err(mistake) => {
@@ -99,12 +99,9 @@ pub(crate) fn trusts_project(config: &Config) -> bool {
             one_line(&file.path().to_string_lossy())
         ));
     }
-    eprint!(
-        "It can grant capabilities to plugins and run commands as you. Trust it as it is now? [y/N] "
-    );
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).is_ok()
-        && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    let question =
+        "It can grant capabilities to plugins and run commands as you. Trust it as it is now?";
+    person.confirm(question).unwrap_or(false)
 }
 
 /// Says that a plugin is being compiled, if that takes long, until it is dropped.

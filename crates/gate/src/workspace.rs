@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use menshen_policy::{Failure, Need};
+use menshen_policy::{Capability, Failure, Need};
 
 use crate::folder::{Access, Folder, FolderPath, NEVER_WRITTEN};
 use crate::{Caller, Permit, Protected, Request};
@@ -66,6 +66,49 @@ impl Caller {
     /// A request for the whole workspace, such as a search, which `need` has to cover.
     pub fn in_workspace(&self, need: Need) -> Request<Workspace> {
         Request::new(need, self.gate().workspace().clone())
+    }
+
+    /// See [`Workspace::real_path`].
+    pub fn real_path(&self, path: &str, access: Access) -> Result<String, Failure> {
+        self.gate().workspace().real_path(path, access)
+    }
+
+    /// Opens the folder that one of its file grants names, for a runtime that hands out whole
+    /// folders and takes each use of them through [`perform`](Self::perform). It blocks.
+    ///
+    /// It fails unless the grant allows all that a handle can do there, and nothing beneath is off
+    /// limits.
+    pub fn granted_folder(&self, grant: &Capability) -> Result<Folder, Failure> {
+        let written = grant.get("path").unwrap_or_else(|| ".".to_owned());
+        let (access, need) = match grant.name() {
+            "fs:write" => (Access::Write, Need::new("fs:write").flag("allow_delete")),
+            _ => (Access::Read, Need::new("fs:read")),
+        };
+        let Place { path, relative, .. } = self.gate().workspace().place(&written, access)?;
+        let need = need.with("path", &relative);
+        if !grant.allows(&need) || self.grants().decide(&need).is_none() {
+            let why = format!("it does not cover all of \"{relative}\", where it leads");
+            return Err(Failure::denied(why));
+        }
+        let unopened = |error| (path.failure("open", &error)).with_hint("grant a folder that exists");
+        let folder = path.open_folder().map_err(unopened)?;
+        // A nested repository is on no list, and only writing to one is barred.
+        let nested = || {
+            let mut entries = (access == Access::Write).then(|| path.walk())?;
+            entries.find_map(|entry| match entry {
+                Ok((entry, _)) => entry.off_limits(access),
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                    Some("a folder too large to check")
+                }
+                Err(_) => None,
+            })
+        };
+        match path.off_limits_beneath(access).or_else(nested) {
+            Some(what) => Err(Failure::denied(format!("it holds {what}, which is off limits"))
+                .with_hint("grant a folder further down")),
+            None if access == Access::Read => Ok(folder.read_only()),
+            None => Ok(folder),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::abi::Export;
 use crate::config::{Config, default_home};
 use crate::error::SetupError;
 use crate::host::{Conventions, Host};
-use crate::runtime::{Progress, Runtime};
+use crate::runtime::{ChildCompiler, Progress, Runtime};
 
 /// Sets up a [`Host`].
 #[must_use]
@@ -23,6 +23,7 @@ pub struct HostBuilder {
     config: Option<Config>,
     conventions: Conventions,
     progress: Option<Box<Progress>>,
+    child: Option<ChildCompiler>,
 }
 
 impl HostBuilder {
@@ -35,6 +36,7 @@ impl HostBuilder {
             config: None,
             conventions,
             progress: None,
+            child: None,
         }
     }
 
@@ -104,6 +106,14 @@ impl HostBuilder {
         self
     }
 
+    /// Compiles plugins in a child process under these limits, which takes a call of
+    /// [`ChildCompiler::serve`] in `main`. Without it they compile on a thread that nothing can cap
+    /// or stop, where a crafted file can take gigabytes at each start.
+    pub fn compile_in_child(mut self, limits: ChildCompiler) -> Self {
+        self.child = Some(limits);
+        self
+    }
+
     /// The exports that this host calls, by default all. A plugin with none of them does not load.
     pub fn exports(mut self, exports: &[Export]) -> Self {
         self.conventions.exports = exports.to_vec();
@@ -150,7 +160,7 @@ impl HostBuilder {
         if self.conventions.exports.contains(&Export::Events) {
             self.gate.enforce("events:subscribe");
         }
-        let runtime = Runtime::new(cache_dir.clone(), self.progress)
+        let runtime = Runtime::new(cache_dir.clone(), self.progress, self.child)
             .map_err(|error| SetupError::Engine(format!("{error:#}")))?;
         let gate = Arc::new(self.gate.build(workspace, Host::audit_dir(&home)));
         let protected = gate.protected();

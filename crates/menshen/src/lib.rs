@@ -58,6 +58,7 @@ pub use menshen_policy::{
 pub use plugin::{Delivery, Plugin};
 pub use plugins::Plugins;
 pub use review::{Review, Unmet};
+pub use runtime::ChildCompiler;
 pub use source::Source;
 pub use startup::{Plan, Startup};
 pub use suggest::suggest;

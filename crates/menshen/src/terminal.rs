@@ -59,10 +59,11 @@ impl Terminal {
             plugin,
             capability,
             request,
+            scope,
             ..
         } = question;
         let context = format!(
-            "menshen: {plugin} asks to {request}\n  This uses {capability}, and is High risk.\n  {}\n",
+            "menshen: {plugin} asks to {request}\n  This uses {capability}, and is High risk.\n  {}\n  {scope}\n",
             menshen_policy::one_line(&capability.describe())
         );
         let choices = "Allow it? [o]nce, for this [r]un, [a]lways, [N]o: ";

@@ -46,6 +46,7 @@ pub(crate) async fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Plugin(args) => {
             let launcher = Wrapper::idle_launcher(default_home()?)
+                .host(|host| host.compile_in_child(menshen::ChildCompiler::default()))
                 .host(|host| host.on_compile(terminal::compiling))
                 .build()?;
             plugin::manage(args, &launcher.packages(MANAGE), launcher.host()).await
@@ -83,6 +84,7 @@ async fn start_plugins(args: &WrapArgs, wrapper: &Wrapper) -> anyhow::Result<Opt
     let builder = Wrapper::idle_launcher(home)
         .settings(Settings::read(&config)?)
         .dry_run(args.dry_run)
+        .host(|host| host.compile_in_child(menshen::ChildCompiler::default()))
         .host(move |host| {
             let host = host.trace(trace).on_compile(terminal::compiling);
             match Terminal::attended() {

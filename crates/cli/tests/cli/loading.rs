@@ -43,6 +43,16 @@ fn a_bad_file_names_the_plugin_and_the_cause_while_others_work() {
             "it is a core WebAssembly module, not a component",
         ),
         (probe[..probe.len() / 2].to_vec(), "truncated or damaged"),
+        (
+            component(
+                r#"(import "wasi:cli/stdin@0.3.0" (instance (export "read" (func (result (stream u8))))))"#,
+            ),
+            "it needs WASI 0.3 for `wasi:cli/stdin@0.3.0`",
+        ),
+        (
+            component("(type (future u8))"),
+            "it needs a WebAssembly feature that this host does not have",
+        ),
         (component("(import \"host-spawn\" (func))"), "host-spawn"),
         (
             component("(import \"host-notify\" (func (param \"text\" u32)))"),
@@ -154,7 +164,7 @@ fn a_name_that_could_leave_its_folder_is_refused() {
 }
 
 #[test]
-fn the_cache_is_used_and_a_damaged_entry_is_replaced() {
+fn the_cache_is_used_and_read_only_and_a_damaged_entry_is_replaced() {
     let menshen = Menshen::with_probe("");
     let call = || {
         Run::of(
@@ -177,9 +187,12 @@ fn the_cache_is_used_and_a_damaged_entry_is_replaced() {
     );
     call();
     assert_eq!(path.metadata().unwrap().modified().unwrap(), written);
+    // A running host has it mapped, and would crash if it were overwritten.
+    assert!(cfg!(windows) || path.metadata().unwrap().permissions().readonly());
     let mut flipped = whole.clone();
     flipped[0x2000] ^= 1;
     for damaged in [flipped, whole[..whole.len() / 2].to_vec(), Vec::new()] {
+        fs::remove_file(&path).unwrap();
         fs::write(&path, damaged).unwrap();
         call();
         assert!(fs::read(&path).unwrap() == whole);

@@ -9,6 +9,8 @@ mod agent;
 mod audit;
 mod authoring;
 mod call;
+#[cfg(target_os = "linux")]
+mod compiler;
 mod config;
 mod costly;
 mod examples;
@@ -19,6 +21,7 @@ mod loading;
 mod mcp;
 mod packages;
 mod plain;
+mod released;
 mod sdk;
 mod secrets;
 mod suggest;

@@ -42,3 +42,29 @@ fn a_list_of_a_million_items_is_returned_and_a_much_longer_one_is_not() {
     assert_eq!(list.as_array().unwrap().len(), 1_000_000);
     zeros(100_000_000).exits(1).reports("a result's limit");
 }
+
+#[test]
+fn an_exit_with_status_zero_is_a_success_and_the_next_call_gets_a_fresh_instance() {
+    let bytes = wat::parse_str(
+        r#"(component
+        (import "wasi:cli/exit@0.2.0" (instance $cli (export "exit" (func (param "status" (result))))))
+        (core func $exit (canon lower (func $cli "exit")))
+        (core module $m (import "" "exit" (func $exit (param i32)))
+            (func (export "f") (param i32) (call $exit (local.get 0))))
+        (core instance $i (instantiate $m (with "" (instance (export "exit" (func $exit))))))
+        (func (export "leave") (param "status" u32) (canon lift (core func $i "f"))))"#,
+    );
+    let menshen = Menshen::new();
+    let host = menshen::Host::builder().home(menshen.home());
+    let source = menshen::Source::file(menshen.write("exits.wasm", bytes.unwrap()));
+    let plugin = host.build_blocking().unwrap().load(source).unwrap();
+    let leave = |status: u32| plugin.call_tool("leave", &format!(r#"{{"status": {status}}}"#));
+    let error = leave(1).unwrap_err().to_string();
+    assert!(
+        error.contains("exited with status 1 in the tool `leave`"),
+        "{error}"
+    );
+    for _ in 0..2 {
+        assert_eq!(leave(0).unwrap(), menshen::ToolOutput::success("ok"));
+    }
+}

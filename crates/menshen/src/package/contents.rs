@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use menshen_policy::one_line;
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
 use super::error::{At, PackageError};
+use super::{MAIN_FILES, MANIFEST};
 
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_ENTRIES: usize = 10_000;
@@ -24,6 +26,8 @@ const MAX_ZIP_BYTES: u64 = MAX_BYTES + (32 << 20);
 pub(super) enum Layout {
     /// A finished package.
     Finished,
+    /// The same, of which only the manifest and the code are to be read.
+    CodeOnly,
     /// An author's working folder, with build output and private files beside the package.
     Working,
 }
@@ -54,6 +58,8 @@ impl Layout {
 pub(super) struct Contents {
     pub(super) files: BTreeMap<String, Vec<u8>>,
     pub(super) left_out: BTreeSet<String>,
+    /// Each file of a folder, with its size and the nanosecond at which it was last modified.
+    pub(super) listing: BTreeMap<String, (u64, u128)>,
 }
 
 impl Contents {
@@ -82,9 +88,11 @@ impl Contents {
                 folders += 1;
                 check_folder_count(folders).map_err(refuse)?;
             } else if entry.file_type().is_file() {
-                let metadata = entry.metadata().map_err(io::Error::from);
-                let size = metadata.at(entry.path())?.len();
+                let metadata = entry.metadata().map_err(io::Error::from).at(entry.path())?;
+                let (size, modified) = (metadata.len(), metadata.modified().at(entry.path())?);
+                let modified = modified.duration_since(UNIX_EPOCH).unwrap_or_default();
                 allowance.spend(size).map_err(refuse)?;
+                (contents.listing).insert(path.clone(), (size, modified.as_nanos()));
                 listed.push((path, entry.into_path(), size));
             } else {
                 return Err(refuse(about(name, NOT_A_PLAIN_FILE)));
@@ -92,6 +100,7 @@ impl Contents {
         }
         refuse_clashes(listed.iter().map(|(path, ..)| path.as_str()))
             .map_err(|why| PackageError::invalid(folder, why))?;
+        listed.retain(|(path, ..)| layout != Layout::CodeOnly || is_code(path));
         for (path, location, size) in listed {
             let bytes = File::open(&location).and_then(|file| read_sized(file, size));
             contents.files.insert(path, bytes.at(&location)?);
@@ -155,6 +164,12 @@ impl Contents {
             .find(|(path, _)| path.eq_ignore_ascii_case(name))
             .map(|(path, bytes)| (path.as_str(), bytes.as_slice()))
     }
+}
+
+/// Whether a host needs this file to run the package. No plugin can reach the others.
+pub(super) fn is_code(path: &str) -> bool {
+    let mut names = MAIN_FILES.iter().chain([&MANIFEST]);
+    names.any(|name| path.eq_ignore_ascii_case(name))
 }
 
 /// How much of the limits on entries and bytes is used.

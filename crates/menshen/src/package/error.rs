@@ -78,6 +78,17 @@ pub enum PackageError {
         /// The package's id.
         id: String,
     },
+    /// Another process has held the lock on the packages for two seconds.
+    #[error(
+        "another process holds the lock {}, so nothing was changed (try again when it is done; \
+         if it was stopped with Ctrl-Z, resume or end it)",
+        shown(lock)
+    )]
+    #[non_exhaustive]
+    Busy {
+        /// The lock's file.
+        lock: PathBuf,
+    },
 }
 
 impl PackageError {

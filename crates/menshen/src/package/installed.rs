@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use menshen_gate::Approvals;
+use menshen_gate::{Act, Approvals};
 use menshen_policy::{Capability, shell_word};
 
 use super::record::{Limits, Record};
 use super::{Package, PackageError, Packages};
 use crate::Source;
+
+/// So that the record stays within its size.
+const MAX_ACTS: usize = 256;
 
 /// An installed package whose files have the digest that the operator approved.
 #[derive(Debug)]
@@ -69,6 +72,11 @@ impl Installed {
         self.record.is_always(capability)
     }
 
+    /// The single uses of this grant for which the answer is "always".
+    pub fn always_allowed_acts(&self, capability: &Capability) -> Vec<Act> {
+        self.record.acts_of(capability).cloned().collect()
+    }
+
     /// The limits that the operator set for it.
     pub fn limits(&self) -> Limits {
         self.record.limits
@@ -113,27 +121,53 @@ impl Answers {
     fn apply_to(&self, record: &Record, capability: &Capability) -> bool {
         record.digest == self.digest && record.granted.contains(&capability.to_string())
     }
+
+    fn read(&self, capability: &Capability) -> Option<Record> {
+        let (_, record) = self.packages.record(&self.id).ok()?;
+        self.apply_to(&record, capability).then_some(record)
+    }
+
+    fn change(&self, capability: &Capability, change: impl FnOnce(&mut Record)) -> io::Result<()> {
+        let saved = self.packages.update(&self.id, |record| {
+            if !self.apply_to(record, capability) {
+                let id = self.id.clone();
+                return Err(PackageError::Outdated { id });
+            }
+            change(record);
+            Ok(())
+        });
+        saved.map_err(io::Error::other)
+    }
 }
 
 impl Approvals for Answers {
     fn is_approved(&self, capability: &Capability) -> bool {
-        let stored = self.packages.record(&self.id);
-        stored.is_ok_and(|(_, record)| {
-            self.apply_to(&record, capability) && record.is_always(capability)
-        })
+        (self.read(capability)).is_some_and(|record| record.is_always(capability))
     }
 
     fn approve(&self, capability: &Capability) -> io::Result<()> {
-        let saved = self.packages.update(&self.id, |record| {
-            if !self.apply_to(record, capability) {
-                return Err(PackageError::Outdated {
-                    id: self.id.clone(),
-                });
-            }
-            record.answer_always(capability);
-            Ok(())
-        });
-        saved.map_err(io::Error::other)
+        self.change(capability, |record| record.answer_always(capability))
+    }
+
+    fn keeps_acts(&self) -> bool {
+        true
+    }
+
+    fn is_act_approved(&self, capability: &Capability, act: &Act) -> bool {
+        (self.read(capability)).is_some_and(|record| record.acts_of(capability).any(|it| it == act))
+    }
+
+    fn approve_act(&self, capability: &Capability, act: &Act) -> io::Result<()> {
+        let kept = (self.read(capability)).map_or(0, |it| it.acts.values().flatten().count());
+        if kept >= MAX_ACTS {
+            let (limit, command) = (MAX_ACTS, self.command(capability));
+            let why = format!("a package keeps {limit} answers (to allow every use: {command})");
+            return Err(io::Error::other(why));
+        }
+        self.change(capability, |record| {
+            let acts = record.acts.entry(capability.to_string()).or_default();
+            acts.insert(act.clone());
+        })
     }
 
     fn command(&self, capability: &Capability) -> String {

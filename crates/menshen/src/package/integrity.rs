@@ -6,7 +6,7 @@ use menshen_policy::one_line;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use super::contents::{Contents, enclosed};
+use super::contents::{Contents, enclosed, is_code};
 
 pub(super) const FILE_NAME: &str = "integrity.json";
 /// Room for the most entries that a package may have, each with the longest path.
@@ -32,6 +32,18 @@ impl Digests {
         let mut hasher = Sha256::new();
         for (path, digest) in &self.0 {
             hasher.update(format!("{digest}  {path}\n"));
+        }
+        hex::encode(hasher.finalize())
+    }
+
+    /// Ties the `approved` digest to the bytes of the manifest and the code, and to every file's
+    /// name, size and time. It shows that a folder is as it was, without a read of its other files.
+    pub(super) fn stamp(&self, folder: &Contents, approved: &str) -> String {
+        let mut hasher = Sha256::new_with_prefix(approved);
+        for (path, (size, modified)) in &folder.listing {
+            let digest = self.0.get(path).filter(|_| is_code(path));
+            let digest = digest.map_or("-", String::as_str);
+            hasher.update(format!("{digest} {size} {modified} {path}\n"));
         }
         hex::encode(hasher.finalize())
     }

@@ -2,11 +2,12 @@
 //!
 //! Replacing this file is the one step that makes an install take effect.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::Path;
 
-use menshen_gate::disk;
+use menshen_gate::{Act, disk};
 use menshen_policy::{Capability, Catalog};
 use serde::{Deserialize, Serialize};
 
@@ -28,11 +29,17 @@ pub(super) struct Record {
     pub(super) digest: String,
     /// The folder beside the record that holds the package's files.
     pub(super) folder: String,
+    /// The folder's stamp when it last had that digest.
+    #[serde(default)]
+    pub(super) stamp: String,
     pub(super) enabled: bool,
     /// The approved capabilities, in their canonical spelling.
     pub(super) granted: Vec<String>,
     /// Those of them that need no confirmation.
     pub(super) always: Vec<String>,
+    /// For the others, the uses that need none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) acts: BTreeMap<String, BTreeSet<Act>>,
     #[serde(default)]
     pub(super) limits: Limits,
 }
@@ -103,6 +110,21 @@ impl Record {
 
     pub(super) fn is_always(&self, capability: &Capability) -> bool {
         self.always.contains(&capability.to_string())
+    }
+
+    pub(super) fn acts_of(&self, capability: &Capability) -> impl Iterator<Item = &Act> {
+        self.acts.get(&capability.to_string()).into_iter().flatten()
+    }
+
+    /// Forgets the answers for the grants that `is_chosen`, and names those that had any.
+    pub(super) fn forget(&mut self, is_chosen: impl Fn(&String) -> bool) -> Vec<String> {
+        let mut forgotten = Vec::from_iter(self.always.extract_if(.., |it| is_chosen(it)));
+        for (grant, _) in self.acts.extract_if(.., |grant, _| is_chosen(grant)) {
+            if !forgotten.contains(&grant) {
+                forgotten.push(grant);
+            }
+        }
+        forgotten
     }
 
     fn belongs_in(&self, slot: &Path) -> bool {

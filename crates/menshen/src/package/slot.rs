@@ -7,23 +7,25 @@ use std::path::{Path, PathBuf};
 
 use menshen_gate::disk;
 
+use super::Package;
 use super::contents::{Contents, Layout};
 use super::error::{At, PackageError};
 use super::record::{self, FOLDER_PREFIX, Record};
 
-/// Writes `contents` beside the version in use, then switches to it by replacing the record that
-/// `describe` makes from the new folder's name. A crash at any point leaves one whole version.
+/// Writes `package` beside the version in use, then switches to it by replacing the record that
+/// `describe` makes from the new folder's name and stamp. A crash leaves one whole version.
 pub(super) fn fill(
     slot: &Path,
-    contents: &Contents,
-    describe: impl FnOnce(String) -> Record,
+    package: &Package,
+    describe: impl FnOnce(String, String) -> Record,
 ) -> Result<(), PackageError> {
     disk::create_private_dir(slot).at(slot)?;
     let mut fresh = tempfile::Builder::new()
         .prefix(FOLDER_PREFIX)
         .tempdir_in(slot)
         .at(slot)?;
-    write_files(fresh.path(), contents)?;
+    let written = write_files(fresh.path(), &package.contents)?;
+    let stamp = package.digests.stamp(&written, &package.digest());
     slot.ancestors()
         .take(3)
         .try_for_each(disk::sync_dir)
@@ -32,13 +34,14 @@ pub(super) fn fill(
     // A write that reports an error may still have switched, so from here the files must stay.
     fresh.disable_cleanup(true);
     let name = fresh.path().file_name().unwrap_or_default();
-    let record = describe(name.to_string_lossy().into_owned());
+    let record = describe(name.to_string_lossy().into_owned(), stamp);
     record.write(slot)?;
     sweep(slot, &record);
     Ok(())
 }
 
-fn write_files(root: &Path, contents: &Contents) -> Result<(), PackageError> {
+/// Returns the files as they read back.
+fn write_files(root: &Path, contents: &Contents) -> Result<Contents, PackageError> {
     let mut folders = BTreeSet::<PathBuf>::new();
     for (name, bytes) in &contents.files {
         let path = root.join(name);
@@ -51,7 +54,8 @@ fn write_files(root: &Path, contents: &Contents) -> Result<(), PackageError> {
         );
     }
     // Some file systems alter names, and the package would then install but never load.
-    if Contents::from_folder(root, Layout::Finished)?.files != contents.files {
+    let written = Contents::from_folder(root, Layout::Finished)?;
+    if written.files != contents.files {
         return Err(PackageError::invalid(
             root,
             "this file system cannot keep the package's names as they are",
@@ -64,7 +68,8 @@ fn write_files(root: &Path, contents: &Contents) -> Result<(), PackageError> {
     }
     folders
         .iter()
-        .try_for_each(|folder| disk::sync_dir(folder).at(folder))
+        .try_for_each(|folder| disk::sync_dir(folder).at(folder))?;
+    Ok(written)
 }
 
 fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {

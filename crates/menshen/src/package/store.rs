@@ -1,28 +1,31 @@
 //! The packages that are installed for one host.
 
 use std::fmt;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use menshen_gate::disk;
 use menshen_policy::{Capability, Catalog, Manifest, PermissionDiff, nearest, one_line};
 
-use super::contents::{Contents, Layout};
+use super::contents::{Contents, Layout, is_code};
 use super::error::{At, PackageError};
-use super::integrity::Digests;
+use super::integrity::{Digests, FILE_NAME};
 use super::record::{self, Record, Stored};
 use super::review::{Review, select};
 use super::{Installed, Package, slot};
 use crate::Source;
+
+const LOCK_WAIT: Duration = Duration::from_secs(2);
 
 type Requirement = dyn Fn(&Manifest) -> Result<(), String> + Send + Sync;
 
 /// One host's installed packages, with what the operator decided about each.
 ///
 /// Any number of processes may share a root. Each change is made under a lock, and takes effect
-/// whole or not at all.
+/// whole or not at all. One that cannot have the lock in two seconds fails. Reading never waits.
 #[derive(Clone)]
 pub struct Packages {
     root: PathBuf,
@@ -72,8 +75,7 @@ impl Packages {
     /// Fails as [`Package::open`] does, or if the package does not meet this host's rule.
     pub fn review(&self, path: impl AsRef<Path>) -> Result<Review, PackageError> {
         let path = path.as_ref();
-        let package = Package::open(path, &self.catalog)?;
-        self.check_requirement(&package, path)?;
+        let package = self.check(Package::open(path, &self.catalog)?, path)?;
         let id = package.manifest().id();
         let installed = Record::read(&self.slot(id)?)?;
         let has_data = self.data_dir(id).exists();
@@ -108,18 +110,22 @@ impl Packages {
         let granted = Vec::from_iter(review.granted().iter().map(Capability::to_string));
         let enabled = current.as_ref().is_none_or(|record| record.enabled);
         let same_code = current.filter(|record| record.digest == digest);
-        let mut always = same_code.map(|record| record.always).unwrap_or_default();
-        always.retain(|capability| granted.contains(capability));
-        slot::fill(&slot, &package.contents, |folder| Record {
+        let (always, acts) = same_code.map_or_else(Default::default, |mut record| {
+            record.forget(|capability| !granted.contains(capability));
+            (record.always, record.acts)
+        });
+        slot::fill(&slot, package, |folder, stamp| Record {
             version: record::VERSION,
             id: manifest.id().to_owned(),
             plugin_version: manifest.version().to_owned(),
             author: manifest.author().to_owned(),
             digest,
             folder,
+            stamp,
             enabled,
             granted,
             always,
+            acts,
             limits: review.limits(),
         })
     }
@@ -153,31 +159,78 @@ impl Packages {
     ///
     /// Fails if it is not installed, has changed on disk, or no longer suits this host.
     pub fn get(&self, id: &str) -> Result<Installed, PackageError> {
-        // An upgrade deletes the earlier files, which must not happen while they are read.
-        let lock = self.lock_shared()?;
-        let (slot, record) = self.record(id)?;
-        let folder = slot.join(&record.folder);
+        self.read(id, |folder, record| self.read_whole(folder, record))
+    }
+
+    /// Takes no lock. An upgrade deletes the earlier files, and a read that it spoils starts over.
+    fn read(
+        &self,
+        id: &str,
+        open: impl Fn(&Path, &Record) -> Result<Package, PackageError>,
+    ) -> Result<Installed, PackageError> {
+        loop {
+            let (slot, record) = self.record(id)?;
+            let folder = slot.join(&record.folder);
+            match open(&folder, &record) {
+                Ok(package) => return Ok(Installed::new(self.clone(), package, record, folder)),
+                Err(error) if self.record(id)?.1.folder == record.folder => return Err(error),
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn read_whole(&self, folder: &Path, record: &Record) -> Result<Package, PackageError> {
         let changed = |why| PackageError::Changed {
             id: record.id.clone(),
             why,
         };
-        let contents = Contents::from_folder(&folder, Layout::Finished);
-        drop(lock);
+        let contents = Contents::from_folder(folder, Layout::Finished);
         let contents = contents.map_err(|error| changed(error.to_string()))?;
         let digests = Digests::of(&contents);
         if digests.combined() != record.digest {
             return Err(changed("its files have another digest".into()));
         }
-        let package = Package::check(&folder, contents, digests, &self.catalog)?;
-        self.check_requirement(&package, &folder)?;
-        Ok(Installed::new(self.clone(), package, record, folder))
+        self.check(
+            Package::check(folder, contents, digests, &self.catalog)?,
+            folder,
+        )
+    }
+
+    /// Reads just the manifest and the code, if the folder has its stamp. If not, as after a copy
+    /// or an install by the first release, it is checked whole and stamped for the next time.
+    fn read_code(&self, folder: &Path, record: &Record) -> Result<Package, PackageError> {
+        if let Ok(contents) = Contents::from_folder(folder, Layout::CodeOnly)
+            && let digests = Digests::of(&contents)
+            && digests.stamp(&contents, &record.digest) == record.stamp
+        {
+            return self.check(
+                Package::check(folder, contents, digests, &self.catalog)?,
+                folder,
+            );
+        }
+        let package = self.read_whole(folder, record)?;
+        if package
+            .contents
+            .files
+            .keys()
+            .any(|path| !is_code(path) && path != FILE_NAME)
+            && let Ok(_lock) = self.lock_within(Duration::ZERO)
+            && let Ok((slot, mut current)) = self.record(&record.id)
+            && current == *record
+        {
+            current.stamp = package.digests.stamp(&package.contents, &record.digest);
+            // A home that cannot be written only costs time.
+            let _ = current.write(&slot);
+        }
+        Ok(package)
     }
 
     /// Every enabled package, ready for [`Host::load_all`](crate::Host::load_all). One that cannot
     /// be used is a source that fails to load and says why, so the others still load.
     pub fn sources(&self) -> Vec<Source> {
         let is_enabled = |id: &String| self.record(id).map_or(true, |(_, record)| record.enabled);
-        let source = |id: String| match self.get(&id) {
+        let open = |folder: &Path, record: &Record| self.read_code(folder, record);
+        let source = |id: String| match self.read(&id, open) {
             Ok(installed) => installed.into_source(),
             Err(error) => Source::failed(&id, &error),
         };
@@ -254,14 +307,11 @@ impl Packages {
     pub fn revoke(&self, id: &str, capability: Option<&str>) -> Result<Vec<String>, PackageError> {
         self.update(id, |record| {
             let Some(capability) = capability else {
-                return Ok(std::mem::take(&mut record.always));
+                return Ok(record.forget(|_| true));
             };
             let chosen = self.select_granted(record, capability)?;
             let chosen = Vec::from_iter(chosen.iter().map(Capability::to_string));
-            let answers = record
-                .always
-                .extract_if(.., |answer| chosen.contains(answer));
-            Ok(answers.collect())
+            Ok(record.forget(|grant| chosen.contains(grant)))
         })
     }
 
@@ -323,12 +373,14 @@ impl Packages {
         self.root.join("data").join(valid_id.to_ascii_lowercase())
     }
 
-    fn check_requirement(&self, package: &Package, path: &Path) -> Result<(), PackageError> {
+    /// Applies this host's own rule.
+    fn check(&self, package: Package, path: &Path) -> Result<Package, PackageError> {
         let verdict = self
             .requirement
             .as_ref()
             .map_or(Ok(()), |rule| rule(package.manifest()));
-        verdict.map_err(|why| PackageError::invalid(path, one_line(&why)))
+        verdict.map_err(|why| PackageError::invalid(path, one_line(&why)))?;
+        Ok(package)
     }
 
     fn not_installed(&self, id: &str) -> PackageError {
@@ -341,24 +393,23 @@ impl Packages {
         PackageError::NotInstalled { id, hint }
     }
 
-    /// The system releases the lock when its holder ends, so a kill leaves none behind.
     fn lock(&self) -> Result<File, PackageError> {
-        disk::create_private_dir(&self.root).at(&self.root)?;
-        let path = self.root.join("lock");
-        let file = disk::private_file().open(&path).at(&path)?;
-        file.lock().at(&path)?;
-        Ok(file)
+        self.lock_within(LOCK_WAIT)
     }
 
-    /// Writes nothing, so that packages load from a read-only home too.
-    fn lock_shared(&self) -> Result<Option<File>, PackageError> {
-        let path = self.root.join("lock");
-        match File::open(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            file => file
-                .and_then(|file| file.lock_shared().map(|()| Some(file)))
-                .at(&path),
+    /// The system releases the lock when its holder ends, so a kill leaves none behind.
+    fn lock_within(&self, wait: Duration) -> Result<File, PackageError> {
+        disk::create_private_dir(&self.root).at(&self.root)?;
+        let (path, started) = (self.root.join("lock"), Instant::now());
+        let file = disk::private_file().open(&path).at(&path)?;
+        while let Err(error) = file.try_lock() {
+            match error {
+                TryLockError::Error(error) => return Err(error).at(&path),
+                _ if started.elapsed() < wait => std::thread::sleep(Duration::from_millis(2)),
+                _ => return Err(PackageError::Busy { lock: path }),
+            }
         }
+        Ok(file)
     }
 }
 

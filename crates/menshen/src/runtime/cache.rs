@@ -4,16 +4,19 @@
 use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use menshen_gate::disk;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
+use super::ChildCompiler;
 use crate::origin::Fingerprint;
 
 const MAX_CACHE_BYTES: u64 = 2 << 30;
 const EXTENSION: &str = "cwasm";
+const MEMO_EXTENSION: &str = "failed";
+const MAX_MEMO_BYTES: u64 = 4096;
 const CHECKSUM_BYTES: usize = size_of::<u32>();
 
 /// An entry is wasmtime's own artifact followed by its CRC-32.
@@ -32,7 +35,7 @@ impl Cache {
 
     pub(super) fn load(&self, engine: &Engine, fingerprint: &Fingerprint) -> Option<Component> {
         let path = self.path(fingerprint);
-        if !is_intact(&File::open(&path).ok()?).ok()? {
+        if !is_intact(&disk::open_bounded(&path, MAX_CACHE_BYTES).ok()?).ok()? {
             return None;
         }
         #[expect(
@@ -40,22 +43,32 @@ impl Cache {
             reason = "mapping compiled code is what makes a warm start fast"
         )]
         // SAFETY: the entry is an artifact that `store` wrote, as its checksum shows. Its folder is
-        // private to this user and off limits to plugins, and entries are replaced by rename, never
-        // changed in place.
+        // private to this user and off limits to plugins, and entries are read-only and are
+        // replaced by rename.
         unsafe { Component::deserialize_file(engine, path) }.ok()
     }
 
-    pub(super) fn compile(
+    /// Keeps what the compiler has just made, and loads it.
+    pub(super) fn admit(
         &self,
         engine: &Engine,
         fingerprint: &Fingerprint,
-        bytes: &[u8],
+        artifact: &[u8],
     ) -> wasmtime::Result<Component> {
-        let component = Component::from_binary(engine, bytes)?;
-        let _ = self
-            .store(fingerprint, &component.serialize()?)
-            .and_then(|()| self.trim());
+        #[expect(unsafe_code, reason = "compiled code may come from a child process")]
+        // SAFETY: the artifact is what `precompile_component` returned, in this process or in a
+        // child that runs the same program.
+        let component = unsafe { Component::deserialize(engine, artifact) }?;
+        let checksum = crc32fast::hash(artifact).to_le_bytes();
+        let _ = store(&self.path(fingerprint), &[artifact, &checksum]).and_then(|()| self.trim());
         Ok(component)
+    }
+
+    /// Other limits, like another engine, get a new try.
+    pub(super) fn memo(&self, fingerprint: &Fingerprint, limits: ChildCompiler) -> Memo {
+        let (memory, time) = (limits.memory_mb, limits.timeout.as_millis());
+        let extension = format!("{memory}-{time}.{MEMO_EXTENSION}");
+        Memo(self.path(fingerprint).with_extension(extension))
     }
 
     fn path(&self, fingerprint: &Fingerprint) -> PathBuf {
@@ -66,17 +79,6 @@ impl Cache {
         ))
     }
 
-    fn store(&self, fingerprint: &Fingerprint, artifact: &[u8]) -> io::Result<()> {
-        disk::create_private_dir(&self.dir)?;
-        let mut draft = tempfile::Builder::new()
-            .suffix(&format!(".{EXTENSION}"))
-            .tempfile_in(&self.dir)?;
-        draft.write_all(artifact)?;
-        draft.write_all(&crc32fast::hash(artifact).to_le_bytes())?;
-        draft.persist(self.path(fingerprint))?;
-        Ok(())
-    }
-
     /// Removes the oldest entries beyond the size limit, abandoned drafts among them.
     fn trim(&self) -> io::Result<()> {
         let mut entries = Vec::new();
@@ -84,7 +86,7 @@ impl Cache {
             let path = entry?.path();
             if path
                 .extension()
-                .is_some_and(|extension| extension == EXTENSION)
+                .is_some_and(|extension| extension == EXTENSION || extension == MEMO_EXTENSION)
                 && let Ok(metadata) = path.metadata()
             {
                 entries.push((metadata.modified()?, metadata.len(), path));
@@ -100,6 +102,38 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+/// The file that says why a component exhausted the compiler.
+pub(super) struct Memo(PathBuf);
+
+impl Memo {
+    pub(super) fn recall(&self) -> Option<String> {
+        let why = disk::read_bounded(&self.0, MAX_MEMO_BYTES).ok()?;
+        let (why, path) = (String::from_utf8_lossy(&why), self.0.display());
+        Some(format!(
+            "{why}\nthat was at an earlier start; to try again, delete {path}"
+        ))
+    }
+
+    pub(super) fn keep(&self, why: String) -> String {
+        let _ = store(&self.0, &[why.as_bytes()]);
+        why
+    }
+}
+
+fn store(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    disk::create_private_dir(dir)?;
+    let mut draft = tempfile::Builder::new();
+    // A running host has its entries mapped, and would crash if one were overwritten. Windows
+    // refuses that by itself.
+    #[cfg(unix)]
+    draft.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o400));
+    let mut draft = draft.suffix(&format!(".{EXTENSION}")).tempfile_in(dir)?;
+    parts.iter().try_for_each(|part| draft.write_all(part))?;
+    draft.persist(path)?;
+    Ok(())
 }
 
 fn is_intact(mut file: &File) -> io::Result<bool> {

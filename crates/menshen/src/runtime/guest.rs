@@ -9,6 +9,7 @@ use menshen_policy::format_size;
 use tokio::sync::{Mutex, MutexGuard};
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
+use wasmtime_wasi::I32Exit;
 
 use super::instance::{Entry, Instance, MAX_REPLY_BYTES, MAX_TRANSFER_BYTES};
 use super::program::Program;
@@ -62,10 +63,11 @@ impl Guest {
 
     /// What a plain component cannot offer, and which of its grants open no folder.
     pub(crate) fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.program.warning.clone());
         let Some(plain) = &self.program.plain else {
-            return Vec::new();
+            return warnings;
         };
-        let mut warnings = plain.warnings.clone();
+        warnings.extend_from_slice(&plain.warnings);
         if self
             .imports()
             .iter()
@@ -138,7 +140,8 @@ impl Guest {
         let returned = matches!(result, Ok(Ok(_)));
         let mut reply = match result {
             Err(overrun) => Err(self.overrun(entry, overrun, place)),
-            Ok(Err(error)) => Err(self.crash(entry, &error, instance)),
+            Ok(Err(error)) => wasi::reply_after_exit(entry, &error)
+                .ok_or_else(|| self.crash(entry, &error, instance)),
             Ok(Ok(Ok(text))) if text.len() > MAX_REPLY_BYTES => Err(self.oversized(entry)),
             Ok(Ok(Ok(text))) => Ok(text),
             Ok(Ok(Err(why))) => {
@@ -203,6 +206,10 @@ impl Guest {
     fn crash(&self, entry: Entry<'_>, error: &wasmtime::Error, instance: &Instance) -> CallError {
         if let Some(error) = error.downcast_ref() {
             return self.script_error(entry, error);
+        }
+        if let Some(I32Exit(status)) = error.downcast_ref() {
+            let message = format!("exited with status {status} in {entry}");
+            return self.error(CallErrorKind::Trap, message);
         }
         let cause = error.root_cause().to_string();
         let message = match error.downcast_ref::<Trap>() {

@@ -125,7 +125,7 @@ impl From<Failure> for GuestFailure {
 
 async fn invoke(caller: &Caller, operation: &str, args_json: &str) -> Result<String, Failure> {
     let args = menshen_policy::json::parse(args_json).map_err(|failure| {
-        failure.map_text(|why| format!("args-json is not a JSON array within the limits: {why}"))
+        failure.map_text(|why| format!("args-json is not a JSON array: {why}"))
     })?;
     serde_json::to_string(&caller.invoke(operation, args).await?).map_err(Failure::failed)
 }

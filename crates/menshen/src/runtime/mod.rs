@@ -1,6 +1,8 @@
 //! Everything that touches wasmtime.
 
 mod cache;
+mod child;
+mod compile;
 mod guest;
 mod imports;
 mod instance;
@@ -16,13 +18,16 @@ mod wasi;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
 
+use menshen_gate::effects::blocking;
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use wasmtime::Engine;
 use wasmtime::component::{Component, InstancePre, Linker};
-use wasmtime::{Config, Engine};
 
 use self::cache::Cache;
+pub use self::child::ChildCompiler;
+use self::compile::CompileError;
 pub(crate) use self::guest::Guest;
 pub(crate) use self::imports::{INVOKE, NAMED_IMPORTS};
 pub(crate) use self::instance::Entry;
@@ -32,11 +37,8 @@ use self::script::Script;
 use self::ticker::Ticker;
 use crate::origin::{Fingerprint, Origin};
 
-const COMPILE_TIME: Duration = Duration::from_secs(600);
-/// Pages are only touched when used. A JavaScript call takes about 800 bytes of it.
-const GUEST_STACK: usize = 4 << 20;
-/// Host calls run on the guest's stack, in what the guest cannot use.
-const HOST_STACK: usize = 2 << 20;
+/// Each may take the whole of the memory cap.
+const MAX_COMPILATIONS: usize = 4;
 
 /// Told when a compilation starts. What it returns is dropped at the end.
 pub(crate) type Progress = dyn Fn(&str) -> Box<dyn Send> + Send + Sync;
@@ -48,7 +50,11 @@ pub(crate) struct Runtime {
     engine: Engine,
     ticker: Ticker,
     cache: Arc<Cache>,
+    child: Option<ChildCompiler>,
     progress: Option<Box<Progress>>,
+    compilations: Semaphore,
+    /// Plugins with the same bytes that load side by side wait for one compilation.
+    compiling: Mutex<HashMap<Fingerprint, Weak<tokio::sync::Mutex<()>>>>,
     /// Plugins with the same bytes share their code.
     linked: Mutex<HashMap<Fingerprint, Weak<Linked>>>,
     /// Defining WASI takes longer than loading a small plugin, and most never import it.
@@ -60,22 +66,18 @@ impl Runtime {
     pub(crate) fn new(
         cache_dir: PathBuf,
         progress: Option<Box<Progress>>,
+        child: Option<ChildCompiler>,
     ) -> wasmtime::Result<Self> {
-        let mut config = Config::new();
-        config
-            .epoch_interruption(true)
-            // Only debuggers read these, and every start would check and map them.
-            .debug_symbols(false)
-            .generate_address_map(false)
-            .native_unwind_info(cfg!(windows))
-            .max_wasm_stack(GUEST_STACK)
-            .async_stack_size(GUEST_STACK + HOST_STACK);
-        let engine = Engine::new(&config)?;
+        let engine = compile::engine()?;
+        let child = child.map(ChildCompiler::prepare).transpose()?;
         Ok(Self {
             ticker: Ticker::start(&engine)?,
             cache: Arc::new(Cache::new(cache_dir, &engine)),
             engine,
+            child,
             progress,
+            compilations: Semaphore::new(MAX_COMPILATIONS),
+            compiling: Mutex::default(),
             linked: Mutex::default(),
             linkers: Default::default(),
         })
@@ -83,19 +85,18 @@ impl Runtime {
 
     /// Turns a plugin's file into something that can be instantiated.
     pub(crate) async fn program(&self, name: &str, origin: &Origin) -> Result<Program, String> {
-        if origin.is_script() {
-            let (engine, script) = (script::engine()?, Script::new(origin.read()?)?);
-            let linked = match self.find(script::ENGINE_DIGEST)? {
-                Some(linked) => linked,
-                None => {
-                    self.compile(name, script::ENGINE_DIGEST, Arc::new(engine.to_vec()))
-                        .await?
-                }
-            };
-            return Ok(Program::of_script(linked, script));
-        }
-        let linked = match self.find(origin.fingerprint()?)? {
-            Some(linked) => linked,
+        let (script, fingerprint) = if origin.is_script() {
+            script::engine()?;
+            (Some(Script::new(origin.read()?)?), script::ENGINE_DIGEST)
+        } else {
+            (None, origin.fingerprint()?)
+        };
+        let (linked, warning) = match self.find(fingerprint)? {
+            Some(linked) => (linked, None),
+            None if script.is_some() => {
+                let engine = Arc::new(script::engine()?.to_vec());
+                self.compile(name, fingerprint, engine).await?
+            }
             None => {
                 let code = origin.read()?;
                 program::check_header(&code.bytes)?;
@@ -103,7 +104,7 @@ impl Runtime {
                 self.compile(name, code.fingerprint(), code.bytes).await?
             }
         };
-        Program::new(linked, origin)
+        Program::new(linked, script, origin, warning)
     }
 
     /// Code that is already compiled, in memory or on disk.
@@ -132,37 +133,43 @@ impl Runtime {
         Ok(linked)
     }
 
-    /// Compilation cannot be interrupted, so it gets a thread that nothing waits for at exit.
+    /// Returns the code, and what the operator should know about how it was made.
     async fn compile(
         &self,
         name: &str,
         fingerprint: Fingerprint,
         bytes: Arc<Vec<u8>>,
-    ) -> Result<Arc<Linked>, String> {
+    ) -> Result<(Arc<Linked>, Option<String>), String> {
+        let turn = {
+            let mut all = self.compiling.lock();
+            all.retain(|_, turn| turn.strong_count() > 0);
+            let entry = all.entry(fingerprint).or_default();
+            let turn = entry.upgrade().unwrap_or_default();
+            *entry = Arc::downgrade(&turn);
+            turn
+        };
+        let _turn = (turn.lock().await, self.compilations.acquire().await);
+        if let Some(linked) = self.find(fingerprint)? {
+            return Ok((linked, None));
+        }
+        let memo = (self.child).map(|limits| self.cache.memo(&fingerprint, limits));
+        if let Some(failure) = memo.as_ref().and_then(|memo| memo.recall()) {
+            return Err(failure);
+        }
         let _progress = self.progress.as_ref().map(|started| started(name));
         let (engine, cache) = (self.engine.clone(), Arc::clone(&self.cache));
-        let (sender, compiled) = tokio::sync::oneshot::channel();
-        let compile = move || {
-            vet::check(&bytes).map_err(|why| why.to_string())?;
-            cache.compile(&engine, &fingerprint, &bytes).map_err(|error| {
-                format!(
-                    "it is not a valid component; the file may be truncated or damaged: {error:#}"
-                )
-            })
+        let compiled = match self.child {
+            Some(child) => child.compile(&bytes).await,
+            None => (compile::on_thread(engine.clone(), bytes).await).map(|code| (code, None)),
         };
-        let work = move || drop(sender.send(compile()));
-        let thread = std::thread::Builder::new().name("menshen-compile".to_owned());
-        thread
-            .spawn(work)
-            .map_err(|error| format!("cannot start the compiler: {error}"))?;
-        match tokio::time::timeout(COMPILE_TIME, compiled).await {
-            Ok(Ok(compiled)) => self.link(&compiled?, fingerprint),
-            Ok(Err(_)) => Err("the compiler crashed on it".to_owned()),
-            Err(_) => Err(format!(
-                "compiling it took more than {} seconds",
-                COMPILE_TIME.as_secs()
-            )),
-        }
+        let (artifact, warning) = compiled.map_err(|error| match (error, memo) {
+            (CompileError::Lasting(why), Some(memo)) => memo.keep(why),
+            (CompileError::Lasting(why) | CompileError::Other(why), _) => why,
+        })?;
+        let admit = move || Ok(cache.admit(&engine, &fingerprint, &artifact));
+        let component = (blocking(admit).await.map_err(|why| why.to_string())?)
+            .map_err(|error| format!("cannot load its compiled code: {error:#}"))?;
+        Ok((self.link(&component, fingerprint)?, warning))
     }
 
     fn linker_for(

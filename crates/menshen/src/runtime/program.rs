@@ -15,28 +15,28 @@ pub(crate) struct Program {
     pub(super) script: Option<Arc<Script>>,
     /// Its functions as tools, if it has no `list-tools` of its own.
     pub(super) plain: Option<Plain>,
+    /// About how it was compiled.
+    pub(super) warning: Option<String>,
 }
 
 impl Program {
-    pub(super) fn new(linked: Arc<Linked>, origin: &Origin) -> Result<Self, String> {
+    pub(super) fn new(
+        linked: Arc<Linked>,
+        script: Option<Script>,
+        origin: &Origin,
+        warning: Option<String>,
+    ) -> Result<Self, String> {
         let component = linked.component();
         let plain = match component.get_export_index(None, "list-tools") {
-            Some(_) => None,
-            None => Plain::of(component, &origin.read()?.bytes)?,
+            None if script.is_none() => Plain::of(component, &origin.read()?.bytes)?,
+            _ => None,
         };
         Ok(Self {
             linked,
-            script: None,
+            script: script.map(Arc::new),
             plain,
+            warning,
         })
-    }
-
-    pub(super) fn of_script(engine: Arc<Linked>, script: Script) -> Self {
-        Self {
-            linked: engine,
-            script: Some(Arc::new(script)),
-            plain: None,
-        }
     }
 
     /// Keeps a plain component's tools clear of the host's own names.

@@ -1,75 +1,79 @@
 //! Makes running guests yield now and then, which is when deadlines and cancels take hold.
+//!
+//! One thread serves every host of the process, since starting one takes longer than loading a
+//! small plugin. It advances each engine's epoch while any call runs, and sleeps otherwise.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use wasmtime::Engine;
 
 const TICK: Duration = Duration::from_millis(10);
 
-/// A thread that advances the engine's epoch while calls are running, and sleeps otherwise.
-pub(super) struct Ticker {
-    shared: Arc<Shared>,
-    thread: Thread,
-}
+static THREAD: Mutex<Option<Thread>> = Mutex::new(None);
+static ENGINES: Mutex<Vec<Engine>> = Mutex::new(Vec::new());
+static RUNNING_CALLS: AtomicUsize = AtomicUsize::new(0);
+static ASLEEP: AtomicBool = AtomicBool::new(false);
 
-#[derive(Default)]
-struct Shared {
-    running_calls: AtomicUsize,
-    asleep: AtomicBool,
-    stopped: AtomicBool,
+/// One engine's place on the timer thread.
+pub(super) struct Ticker {
+    engine: Engine,
+    thread: Thread,
 }
 
 impl Ticker {
     pub(super) fn start(engine: &Engine) -> io::Result<Self> {
-        let shared = Arc::<Shared>::default();
-        let (state, engine) = (Arc::clone(&shared), engine.clone());
-        let tick = move || {
-            while !state.stopped.load(SeqCst) {
-                // A call counts itself and then looks at `asleep`. This does the reverse, so one
-                // of the two always sees the other.
-                state.asleep.store(true, SeqCst);
-                if state.running_calls.load(SeqCst) == 0 {
-                    thread::park();
-                }
-                state.asleep.store(false, SeqCst);
-                thread::sleep(TICK);
-                engine.increment_epoch();
+        let thread = match &mut *THREAD.lock() {
+            Some(thread) => thread.clone(),
+            unstarted => {
+                let builder = thread::Builder::new().name("menshen-ticker".to_owned());
+                let handle = builder.spawn(tick)?;
+                unstarted.insert(handle.thread().clone()).clone()
             }
         };
-        let handle = thread::Builder::new()
-            .name("menshen-ticker".to_owned())
-            .spawn(tick)?;
-        Ok(Self {
-            shared,
-            thread: handle.thread().clone(),
-        })
+        ENGINES.lock().push(engine.clone());
+        let engine = engine.clone();
+        Ok(Self { engine, thread })
     }
 
     /// Keeps the epoch advancing until the result is dropped.
-    pub(super) fn keep_ticking(&self) -> Ticking<'_> {
-        self.shared.running_calls.fetch_add(1, SeqCst);
-        if self.shared.asleep.load(SeqCst) {
+    pub(super) fn keep_ticking(&self) -> Ticking {
+        RUNNING_CALLS.fetch_add(1, SeqCst);
+        if ASLEEP.load(SeqCst) {
             self.thread.unpark();
         }
-        Ticking(&self.shared)
+        Ticking(())
+    }
+}
+
+fn tick() {
+    loop {
+        // A call counts itself and then looks at `ASLEEP`. This does the reverse, so one of the
+        // two always sees the other.
+        ASLEEP.store(true, SeqCst);
+        if RUNNING_CALLS.load(SeqCst) == 0 {
+            thread::park();
+        }
+        ASLEEP.store(false, SeqCst);
+        thread::sleep(TICK);
+        ENGINES.lock().iter().for_each(Engine::increment_epoch);
     }
 }
 
 impl Drop for Ticker {
     fn drop(&mut self) {
-        self.shared.stopped.store(true, SeqCst);
-        self.thread.unpark();
+        let is_another = |engine: &Engine| !Engine::same(engine, &self.engine);
+        ENGINES.lock().retain(is_another);
     }
 }
 
-pub(super) struct Ticking<'a>(&'a Shared);
+pub(super) struct Ticking(());
 
-impl Drop for Ticking<'_> {
+impl Drop for Ticking {
     fn drop(&mut self) {
-        self.0.running_calls.fetch_sub(1, SeqCst);
+        RUNNING_CALLS.fetch_sub(1, SeqCst);
     }
 }

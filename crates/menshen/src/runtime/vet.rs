@@ -1,6 +1,6 @@
 //! Refuses the known ways in which a small component costs the compiler all the host's memory.
 //!
-//! Compilation can be neither capped nor interrupted. What does not parse passes here, and the
+//! Only in a child process is the compiler capped. What does not parse passes here, and the
 //! compiler says what is wrong with it.
 
 use wasmparser::{

@@ -64,11 +64,15 @@ async fn a_guest_that_yields_inside_another_runtime_carries_on() {
     assert_eq!(plugin.call_tool("run", steps).unwrap().content, "1000000");
 }
 
-/// Runs the example, which `cargo test` builds unless it is told to build one test alone.
 fn notes(sandbox: &Sandbox, packages: &[PathBuf], typed: &str) -> Run {
+    run_example("notes", sandbox, packages, typed)
+}
+
+/// `cargo test` builds the examples unless it is told to build one test alone.
+fn run_example(name: &str, sandbox: &Sandbox, packages: &[PathBuf], typed: &str) -> Run {
     let example = cache_dir()
         .with_file_name("examples")
-        .join("notes")
+        .join(name)
         .with_extension(env::consts::EXE_EXTENSION);
     assert!(
         example.exists(),
@@ -99,6 +103,41 @@ fn the_notes_app_runs_a_rust_and_a_javascript_plugin_and_asks_before_deleting() 
         .success()
         .prints("the operator said no")
         .prints("\"Untitled\": \"\"");
+}
+
+#[test]
+fn the_first_releases_notes_app_still_runs_its_plugins() {
+    let packages = ["notes-tidy", "notes-digest"].map(|name| fixture("released").join(name));
+    let run = run_example("released-notes", &Sandbox::new(), &packages, "y\n");
+    assert_eq!(
+        run.success().stdout,
+        "May example.notes_tidy delete Untitled? [y/N]\n\
+         example.notes_tidy: empty notes deleted: 1\n\
+         example.notes_digest: notes indexed: 1\n\
+         {\"Index\": \"Shopping\", \"Shopping\": \"tea, rice\"}\n"
+    );
+}
+
+#[test]
+fn a_deadline_holds_after_another_host_is_dropped() {
+    let sandbox = Sandbox::new();
+    let (first, second) = (host(&sandbox), host(&sandbox));
+    let plugin = second
+        .load(probe().timeout(Duration::from_secs(3)))
+        .unwrap();
+    drop(first);
+    let stopped = plugin.call_tool("run", r#"{"do": "spin"}"#).unwrap_err();
+    assert_eq!(stopped.kind(), CallErrorKind::Timeout);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn all_hosts_share_one_timer_thread() {
+    let sandbox = Sandbox::new();
+    let _plugins = [(); 3].map(|()| host(&sandbox).load(probe()).unwrap());
+    let names = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+    let names = names.filter_map(|task| std::fs::read_to_string(task.path().join("comm")).ok());
+    assert_eq!(names.filter(|name| name == "menshen-ticker\n").count(), 1);
 }
 
 #[test]

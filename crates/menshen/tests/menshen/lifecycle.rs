@@ -232,3 +232,32 @@ async fn two_hosts_with_different_catalogs_live_in_one_process() {
             .starts_with("error: this host has no operation")
     );
 }
+
+#[tokio::test]
+async fn the_same_bytes_loaded_side_by_side_are_compiled_once() {
+    let sandbox = Sandbox::new();
+    let compiled = Arc::<Mutex<Vec<String>>>::default();
+    let names = Arc::clone(&compiled);
+    // A cache that cannot be written has no part in the sharing.
+    let host = in_sandbox(Host::builder(), &sandbox)
+        .cache_dir(sandbox.write("a-file", "").join("cache"))
+        .on_compile(move |name| names.lock().push(name.to_owned()))
+        .build()
+        .unwrap();
+    let bytes = fs::read(fixture("probe.wasm")).unwrap();
+    let sources =
+        ["a.wasm", "b.wasm", "c.wasm"].map(|name| Source::file(sandbox.write(name, &bytes)));
+    let loaded = futures::future::join_all(sources.map(|source| host.load(source))).await;
+    for plugin in loaded {
+        assert_eq!(
+            plugin
+                .unwrap()
+                .call_tool("echo", "1")
+                .await
+                .unwrap()
+                .content,
+            "1"
+        );
+    }
+    assert_eq!(*compiled.lock(), ["a"]);
+}

@@ -45,11 +45,10 @@ fn as_text(installed: &Installed, host: &Host) -> String {
         .iter()
         .chain(manifest.optional_permissions());
     let line = |capability: &Capability| {
-        format!(
-            "  {:<7} {capability}{}\n",
-            capability.risk(),
-            state(capability)
-        )
+        let acts = installed.always_allowed_acts(capability).into_iter();
+        let acts = String::from_iter(acts.map(|act| format!("{:12}always allowed: {act}\n", "")));
+        let (risk, state) = (capability.risk(), state(capability));
+        format!("  {risk:<7} {capability}{state}\n{acts}")
     };
     let grants = String::from_iter(requested.map(line));
     format!(
@@ -74,6 +73,7 @@ fn as_json(installed: &Installed, host: &Host) -> Value {
     let grant = |capability: &Capability| {
         let mut grant = capability_as_json(capability, host);
         grant["always"] = installed.is_always_allowed(capability).into();
+        grant["always_for"] = json!(installed.always_allowed_acts(capability));
         grant
     };
     json!({

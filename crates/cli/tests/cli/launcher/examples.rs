@@ -90,3 +90,21 @@ fn the_manuals_script_runs() {
         .prints("-Xmx4G Main")
         .reports("finished playing Current");
 }
+
+#[test]
+fn the_first_releases_examples_still_do_their_jobs() {
+    let game = Game::new();
+    for name in ["tuner", "backup", "playtime"] {
+        let package = menshen_testkit::fixture("released/launcher").join(name);
+        game.manage(&["install", package.to_str().unwrap(), "--yes"])
+            .success();
+    }
+    game.write("saves/Sky/level.dat", "");
+    Run::of(game.wrapper(&[]).env("GAME", "touch saves/Sky/level.dat"))
+        .success()
+        .prints("-XX:+UseG1GC")
+        .reports("played for");
+    let backups = fs::read_dir(game.workspace().join("backups/menshen")).unwrap();
+    let mut names = backups.map(|file| file.unwrap().file_name());
+    assert!(names.any(|name| name.to_str().unwrap().contains("Sky")));
+}

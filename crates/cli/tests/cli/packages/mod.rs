@@ -4,6 +4,8 @@ mod consent;
 #[cfg(unix)]
 mod crashes;
 mod manage;
+#[cfg(target_os = "linux")]
+mod neighbours;
 mod upgrade;
 
 use std::fs;

@@ -106,3 +106,26 @@ fn an_upgrade_that_grows_is_applied_only_after_a_yes_on_the_terminal() {
         menshen.run(&["plugin", "list"]).prints(grant);
     }
 }
+
+#[test]
+fn a_yes_typed_before_the_question_neither_trusts_a_project_nor_installs() {
+    let menshen = Menshen::with_package(&[]);
+    menshen.write(".menshen/config.toml", "model = 'any'");
+    for (command, refusal) in [
+        ("check", "which you have not trusted"),
+        ("plugin install p", "nothing was installed"),
+    ] {
+        let line = format!("echo ready; read -r go; menshen {command}");
+        let (pty, _) = delete_two(&menshen, &line);
+        pty.wait_for("ready");
+        pty.press("go\ry\r");
+        pty.wait_for("[y/N]");
+        pty.enter("n");
+        pty.wait_until(refusal, |display| {
+            display
+                .text()
+                .replace(['\n', ' '], "")
+                .contains(&refusal.replace(' ', ""))
+        });
+    }
+}

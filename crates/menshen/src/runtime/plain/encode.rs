@@ -6,7 +6,7 @@ use wasmtime::component::Val;
 use crate::abi::ToolOutput;
 
 /// What a function that returns nothing says, since some models reject an empty result.
-const NO_VALUE: &str = "ok";
+pub(crate) const NO_VALUE: &str = "ok";
 
 /// What a function returned, as a tool's result. A string is bare, and an `err` is an error.
 pub(super) fn outcome(returned: Option<Val>) -> serde_json::Result<ToolOutput> {

@@ -13,6 +13,7 @@ use wasmtime::Store;
 use wasmtime::component::{Component, Instance, Val};
 
 use self::docs::PackageDocs;
+pub(super) use self::encode::NO_VALUE;
 use self::exports::Function;
 use self::named_types::NamedTypes;
 use self::schema::{Schemas, Unfit};

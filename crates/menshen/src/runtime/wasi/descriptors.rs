@@ -77,10 +77,10 @@ impl HostDescriptor for Wasi {
         let reads = mode.contains(DescriptorFlags::READ) || !mode.contains(DescriptorFlags::WRITE);
         let action = if writes { Action::Write } else { Action::Read };
         let (files, mut disk) = self.split();
-        let spot = files.locate(&fd, &path, action)?;
+        let location = files.locate(&fd, &path, action)?;
         files.make_room(action)?;
         if writes && reads {
-            files.perform(Action::Read, &spot, async { Ok(()) }).await?;
+            files.perform(Action::Read, &location, async { Ok(()) }).await?;
         }
         let open = async {
             // Opening a FIFO would block a thread until somebody else opened it.
@@ -92,17 +92,17 @@ impl HostDescriptor for Wasi {
             }
             disk.open_at(fd, follow, path, how, mode).await
         };
-        let opened = files.perform(action, &spot, open).await?;
-        files.remember(opened.rep(), disk.table.get(&opened)?, spot);
+        let opened = files.perform(action, &location, open).await?;
+        files.remember(opened.rep(), disk.table.get(&opened)?, location);
         Ok(opened)
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Entries> {
         let (files, mut disk) = self.split();
-        let spot = files.locate(&fd, ".", Action::List)?;
+        let location = files.locate(&fd, ".", Action::List)?;
         files.make_room(Action::List)?;
         let entries = files
-            .perform(Action::List, &spot, disk.read_directory(fd))
+            .perform(Action::List, &location, disk.read_directory(fd))
             .await?;
         files.listings += 1;
         Ok(entries)
@@ -119,25 +119,25 @@ impl HostDescriptor for Wasi {
         {
             return Err(ErrorCode::Exist.into());
         }
-        let spot = files.locate(&fd, &path, Action::Write)?;
+        let location = files.locate(&fd, &path, Action::Write)?;
         files
-            .perform(Action::Write, &spot, disk.create_directory_at(fd, path))
+            .perform(Action::Write, &location, disk.create_directory_at(fd, path))
             .await
     }
 
     async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let (files, mut disk) = self.split();
-        let spot = files.locate(&fd, &path, Action::Delete)?;
+        let location = files.locate(&fd, &path, Action::Delete)?;
         files
-            .perform(Action::Delete, &spot, disk.remove_directory_at(fd, path))
+            .perform(Action::Delete, &location, disk.remove_directory_at(fd, path))
             .await
     }
 
     async fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let (files, mut disk) = self.split();
-        let spot = files.locate(&fd, &path, Action::Delete)?;
+        let location = files.locate(&fd, &path, Action::Delete)?;
         files
-            .perform(Action::Delete, &spot, disk.unlink_file_at(fd, path))
+            .perform(Action::Delete, &location, disk.unlink_file_at(fd, path))
             .await
     }
 
@@ -170,9 +170,9 @@ impl HostDescriptor for Wasi {
         changed: NewTimestamp,
     ) -> FsResult<()> {
         let (files, mut disk) = self.split();
-        let spot = files.locate(&fd, ".", Action::Write)?;
+        let location = files.locate(&fd, ".", Action::Write)?;
         files
-            .perform(Action::Write, &spot, disk.set_times(fd, read, changed))
+            .perform(Action::Write, &location, disk.set_times(fd, read, changed))
             .await
     }
 
@@ -185,11 +185,11 @@ impl HostDescriptor for Wasi {
         changed: NewTimestamp,
     ) -> FsResult<()> {
         let (files, mut disk) = self.split();
-        let spot = files.locate(&fd, &path, Action::Write)?;
+        let location = files.locate(&fd, &path, Action::Write)?;
         files
             .perform(
                 Action::Write,
-                &spot,
+                &location,
                 disk.set_times_at(fd, follow, path, read, changed),
             )
             .await

@@ -16,7 +16,7 @@ use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 use wasmtime_wasi::p2::{FsError, FsResult};
 
-use super::folders::{Folder, Folders, read_need, write_need};
+use super::folders::{Folders, OWN_FILES, Preopen, read_need, reads_are_standard, write_need};
 use super::refusals::Refusals;
 
 /// Well below the 1024 that a process is often allowed, which all its plugins share.
@@ -52,8 +52,8 @@ impl Action {
 
 /// Where a descriptor or a path is.
 #[derive(Clone)]
-pub(super) struct Spot {
-    folder: Arc<Folder>,
+pub(super) struct Location {
+    folder: Arc<Preopen>,
     /// From the workspace's root.
     path: String,
 }
@@ -64,7 +64,7 @@ pub(super) struct Files {
     refusals: Refusals,
     /// Opened when the guest first asks.
     folders: Option<Folders>,
-    spots: HashMap<u32, Spot>,
+    locations: HashMap<u32, Location>,
     /// A stream keeps a file open after its descriptor is dropped.
     open: Vec<Weak<File>>,
     /// Each counts as an open file, since wasmtime holds the whole of it in the host's memory.
@@ -77,7 +77,7 @@ impl Files {
             caller,
             refusals,
             folders: None,
-            spots: HashMap::new(),
+            locations: HashMap::new(),
             open: Vec::new(),
             listings: 0,
         }
@@ -99,11 +99,11 @@ impl Files {
                 folder.absolute.to_string_lossy().into_owned(),
             ] {
                 let descriptor = table.push(Descriptor::Dir(folder.handle.clone()))?;
-                let spot = Spot {
+                let location = Location {
                     folder: Arc::clone(folder),
                     path: folder.relative.clone(),
                 };
-                self.spots.insert(descriptor.rep(), spot);
+                self.locations.insert(descriptor.rep(), location);
                 preopens.push((descriptor, name));
             }
         }
@@ -125,9 +125,9 @@ impl Files {
         base: &Resource<Descriptor>,
         path: &str,
         action: Action,
-    ) -> FsResult<Spot> {
+    ) -> FsResult<Location> {
         let base = self
-            .spots
+            .locations
             .get(&base.rep())
             .ok_or(ErrorCode::BadDescriptor)?;
         let path = if base.path == "." {
@@ -135,26 +135,26 @@ impl Files {
         } else {
             format!("{}/{path}", base.path)
         };
-        match self.caller.workspace().locate(&path, action.access()) {
-            Ok(place) => Ok(Spot {
+        match self.caller.real_path(&path, action.access()) {
+            Ok(path) => Ok(Location {
                 folder: Arc::clone(&base.folder),
-                path: place.relative().into(),
+                path,
             }),
             Err(refusal) => Err(self.turn_away(action, &refusal)),
         }
     }
 
-    /// Runs `effect` if the gate allows `action` at `spot`.
+    /// Runs `effect` if the gate allows `action` at `location`.
     pub(super) async fn perform<T>(
         &self,
         action: Action,
-        spot: &Spot,
+        location: &Location,
         effect: impl Future<Output = FsResult<T>>,
     ) -> FsResult<T> {
         let operation = action.operation();
-        let asking = format!("{} {}", operation.trim_start_matches("fs."), spot.path);
-        let request = Request::new(self.need(action, spot)?, ())
-            .about(&spot.path)
+        let asking = format!("{} {}", operation.trim_start_matches("fs."), location.path);
+        let request = Request::new(self.need(action, location)?, ())
+            .about(&location.path)
             .asking(asking);
         let mut error = None;
         let effect = async {
@@ -169,21 +169,24 @@ impl Files {
     }
 
     /// A descriptor reaches its whole folder, so that is what the grant must cover.
-    fn need(&self, action: Action, spot: &Spot) -> FsResult<Need> {
+    fn need(&self, action: Action, location: &Location) -> FsResult<Need> {
         if action.access() == Access::Read {
-            return Ok(read_need(&spot.folder.relative));
+            if !reads_are_standard(&self.caller) {
+                return Err(self.turn_away(action, &Failure::denied(OWN_FILES)));
+            }
+            return Ok(read_need(&location.folder.relative));
         }
-        if spot.folder.writable {
-            return Ok(write_need(&spot.folder.relative));
+        if location.folder.writable {
+            return Ok(write_need(&location.folder.relative));
         }
         // It will be refused. What remains is to find the reason that helps.
         let grants = self.caller.grants();
-        let parent = spot.path.rsplit_once('/').map_or(".", |(parent, _)| parent);
-        let granted = grants.decide(&Need::new("fs:write").with("path", &spot.path));
+        let parent = location.path.rsplit_once('/').map_or(".", |(parent, _)| parent);
+        let granted = grants.decide(&Need::new("fs:write").with("path", &location.path));
         if granted.is_none() && parent != "." {
             return Ok(write_need(parent));
         }
-        let path = &spot.path;
+        let path = &location.path;
         let closed = self
             .folders
             .as_ref()
@@ -203,7 +206,7 @@ impl Files {
     }
 
     /// Whether a move could put what the guest may not read where it may.
-    pub(super) fn may_reveal(&self, from: &Spot, to: &Spot) -> bool {
+    pub(super) fn may_reveal(&self, from: &Location, to: &Location) -> bool {
         let grants = self.caller.grants();
         let source = &from.folder.relative;
         let mut readable = grants
@@ -224,16 +227,16 @@ impl Files {
         Err(self.turn_away(action, &refusal))
     }
 
-    pub(super) fn remember(&mut self, handle: u32, descriptor: &Descriptor, spot: Spot) {
+    pub(super) fn remember(&mut self, handle: u32, descriptor: &Descriptor, location: Location) {
         self.open.push(Arc::downgrade(match descriptor {
             Descriptor::File(file) => &file.file,
             Descriptor::Dir(dir) => &dir.dir,
         }));
-        self.spots.insert(handle, spot);
+        self.locations.insert(handle, location);
     }
 
     pub(super) fn forget(&mut self, descriptor: &Resource<Descriptor>) {
-        self.spots.remove(&descriptor.rep());
+        self.locations.remove(&descriptor.rep());
     }
 
     /// Records a refusal that no grant would lift.

@@ -4,17 +4,20 @@
 //! than that opens nothing, since translating a grant must never widen it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use menshen_gate::{Access, Caller, Workspace};
+use menshen_gate::effects::{FsDelete, FsList, FsRead, FsWrite};
+use menshen_gate::{Access, Caller};
 use menshen_policy::{Capability, Failure, Need};
-use walkdir::WalkDir;
 use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{FsPerms, OpenMode};
 
+/// The app's own operation governs its files, and a descriptor would go around it.
+pub(super) const OWN_FILES: &str = "this host has file operations of its own, which WASI cannot use";
+
 /// A granted folder, open.
-pub(super) struct Folder {
+pub(super) struct Preopen {
     /// From the workspace's root, which is `.`.
     pub(super) relative: String,
     pub(super) absolute: PathBuf,
@@ -25,7 +28,7 @@ pub(super) struct Folder {
 /// What a plugin's file grants come to.
 #[derive(Default)]
 pub(super) struct Folders {
-    pub(super) open: Vec<Arc<Folder>>,
+    pub(super) open: Vec<Arc<Preopen>>,
     /// Why each of the other grants opens nothing.
     pub(super) closed: Vec<Failure>,
 }
@@ -75,7 +78,7 @@ impl Folders {
     }
 }
 
-fn open_granted(caller: &Caller, grant: &Capability) -> Result<Folder, Failure> {
+fn open_granted(caller: &Caller, grant: &Capability) -> Result<Preopen, Failure> {
     let path = grant.get("path").unwrap_or_else(|| ".".to_owned());
     let writable = grant.name() == "fs:write";
     if writable && !grant.has("allow_delete") {
@@ -86,64 +89,29 @@ fn open_granted(caller: &Caller, grant: &Capability) -> Result<Folder, Failure> 
         );
     }
 
-    let access = if writable {
-        Access::Write
-    } else {
-        Access::Read
+    let is_standard = match writable {
+        true => caller.runs::<FsWrite>() && caller.runs::<FsDelete>(),
+        false => reads_are_standard(caller),
     };
-    let workspace = caller.workspace();
-    let place = workspace.locate(&path, access)?;
-    let (relative, absolute) = (place.relative().to_owned(), place.absolute());
-    let need = if writable {
-        write_need(&relative)
-    } else {
-        read_need(&relative)
-    };
-    if !grant.allows(&need) {
-        return Err(Failure::denied(format!(
-            "it is a symlink to \"{relative}\""
-        )));
+    if !is_standard {
+        return Err(Failure::denied(OWN_FILES));
     }
-    let handle = place
-        .open_folder()
-        .map_err(|why| why.with_hint("grant a folder that exists"))?;
-    if let Some(what) = off_limits_within(workspace, &absolute, access) {
-        return Err(
-            Failure::denied(format!("it holds {what}, which is off limits"))
-                .with_hint("grant a folder further down"),
-        );
-    }
-    let handle = if writable {
-        Dir::new(
-            handle,
-            FsPerms::ReadWrite,
-            OpenMode::READ | OpenMode::WRITE,
-            false,
-        )
-    } else {
-        Dir::new(handle, FsPerms::ReadOnly, OpenMode::READ, false)
+    let folder = caller.granted_folder(grant)?;
+    let (permissions, mode) = match writable {
+        true => (FsPerms::ReadWrite, OpenMode::READ | OpenMode::WRITE),
+        false => (FsPerms::ReadOnly, OpenMode::READ),
     };
-    Ok(Folder {
-        relative,
-        absolute,
+    let handle = folder.to_std().map_err(Failure::failed)?;
+    Ok(Preopen {
+        relative: caller.real_path(&path, Access::Read)?,
+        absolute: folder.path().to_owned(),
         writable,
-        handle,
+        handle: Dir::new(handle, permissions, mode, false),
     })
 }
 
-fn off_limits_within(workspace: &Workspace, folder: &Path, access: Access) -> Option<&'static str> {
-    let from_root = |path: &Path| path.strip_prefix(workspace.root()).ok().map(Path::to_owned);
-    workspace
-        .off_limits_beneath(&from_root(folder)?, access)
-        .or_else(|| {
-            // A nested repository is on no list, and only writing to one is barred.
-            let entries = (access == Access::Write)
-                .then(|| WalkDir::new(folder))?
-                .into_iter();
-            entries
-                .flatten()
-                .find_map(|entry| workspace.off_limits(&from_root(entry.path())?, access))
-        })
+pub(super) fn reads_are_standard(caller: &Caller) -> bool {
+    caller.runs::<FsRead>() && caller.runs::<FsList>()
 }
 
 pub(super) fn read_need(folder: &str) -> Need {

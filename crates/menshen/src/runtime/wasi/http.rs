@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
+use http::request::Parts;
 use http_body_util::{BodyExt, Full};
 use menshen_gate::effects::HttpRequest;
 use menshen_gate::{Caller, Outgoing, Permit};
 use menshen_policy::{Failure, FailureKind, format_size};
+use serde::Deserialize;
+use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
@@ -46,7 +49,13 @@ impl Sender {
         request: http::Request<WasiBody>,
     ) -> Result<http::Response<WasiBody>, Failure> {
         let _turn = self.in_flight.acquire().await.map_err(Failure::failed)?;
-        let outgoing = self.read_request(request).await;
+        let (head, body) = request.into_parts();
+        // First, since a guest whose writes fail reports that and not the refusal.
+        let body = read_body(body).await;
+        if !self.caller.runs::<HttpRequest>() && self.caller.offers(OPERATION).is_ok() {
+            return self.invoke_replacement(&head, body?).await;
+        }
+        let outgoing = body.and_then(|body| self.outgoing(&head, body));
         let outgoing = outgoing.inspect_err(|why| self.caller.turn_away(OPERATION, why))?;
         let (request, limit) = (outgoing.into_request(), Some(HttpRequest::TIME_LIMIT));
         self.caller
@@ -54,32 +63,39 @@ impl Sender {
             .await
     }
 
-    async fn read_request(&self, request: http::Request<WasiBody>) -> Result<Outgoing, Failure> {
-        let (head, mut body) = request.into_parts();
-        // First, since a guest whose writes fail reports that and not the refusal.
-        let mut bytes = Vec::new();
-        while bytes.len() <= Outgoing::MAX_BODY_BYTES
-            && let Some(frame) = body.frame().await
-        {
-            bytes.extend(
-                frame
-                    .map_err(Failure::invalid)?
-                    .into_data()
-                    .unwrap_or_default(),
-            );
+    /// The app's own `http.request` governs, and it carries text.
+    async fn invoke_replacement(
+        &self,
+        head: &Parts,
+        body: Vec<u8>,
+    ) -> Result<http::Response<WasiBody>, Failure> {
+        let text = |bytes| str::from_utf8(bytes).map_err(Failure::invalid);
+        let mut request = json!({"url": head.uri.to_string(), "method": head.method.as_str()});
+        for (name, value) in headers(head) {
+            request["headers"][name] = text(value)?.into();
         }
+        if !body.is_empty() {
+            request["body"] = text(&body)?.into();
+        }
+        let reply = self.caller.invoke(OPERATION, vec![request]).await?;
+        let status = u16::deserialize(&reply["status"]).map_err(Failure::failed)?;
+        let mut response = http::Response::builder().status(status);
+        for (name, value) in reply["headers"].as_object().into_iter().flatten() {
+            if CONTENT_LENGTH != **name {
+                response = response.header(name, value.as_str().unwrap_or_default());
+            }
+        }
+        self.respond(response, reply["body"].as_str().unwrap_or_default().into())
+    }
+
+    fn outgoing(&self, head: &Parts, body: Vec<u8>) -> Result<Outgoing, Failure> {
         self.caller.offers(OPERATION)?;
         let mut outgoing =
             Outgoing::new(&self.caller, head.method.as_str(), &head.uri.to_string())?;
-        // HTTP libraries set the length as a matter of course, and the host sets its own.
-        for (name, value) in head
-            .headers
-            .iter()
-            .filter(|(name, _)| **name != CONTENT_LENGTH)
-        {
-            outgoing = outgoing.header(name.as_str(), value.as_bytes())?;
+        for (name, value) in headers(head) {
+            outgoing = outgoing.header(name, value)?;
         }
-        outgoing.body(bytes)
+        outgoing.body(body)
     }
 
     /// The body is read here, so that its limits and its failures are those of the exchange.
@@ -100,6 +116,14 @@ impl Sender {
         {
             headers.remove(CONTENT_LENGTH);
         }
+        self.respond(response, bytes)
+    }
+
+    fn respond(
+        &self,
+        response: http::response::Builder,
+        bytes: Vec<u8>,
+    ) -> Result<http::Response<WasiBody>, Failure> {
         let body = Full::new(self.hold(bytes)?)
             .map_err(Error::from)
             .boxed_unsync();
@@ -128,6 +152,23 @@ impl Sender {
             })?;
         Ok(Bytes::from_owner(Unread { bytes, _room: room }))
     }
+}
+
+async fn read_body(mut body: WasiBody) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    while bytes.len() <= Outgoing::MAX_BODY_BYTES
+        && let Some(frame) = body.frame().await
+    {
+        let frame = frame.map_err(Failure::invalid)?;
+        bytes.extend(frame.into_data().unwrap_or_default());
+    }
+    Ok(bytes)
+}
+
+/// HTTP libraries set the length as a matter of course, and the host sets its own.
+fn headers(head: &Parts) -> impl Iterator<Item = (&str, &[u8])> {
+    let chosen = head.headers.iter().filter(|it| it.0 != CONTENT_LENGTH);
+    chosen.map(|(name, value)| (name.as_str(), value.as_bytes()))
 }
 
 /// A body that counts against [`MAX_UNREAD_BYTES`] until it is read or dropped.

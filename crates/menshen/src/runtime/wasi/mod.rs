@@ -13,15 +13,17 @@ mod sockets;
 use menshen_gate::{Caller, Level};
 use menshen_policy::Failure;
 use wasmtime::component::{Linker, ResourceTable};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{I32Exit, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use self::files::Files;
 use self::folders::Folders;
 use self::http::Sender;
 use self::refusals::Refusals;
-use super::instance::State;
+use super::instance::{Entry, State};
+use super::plain::NO_VALUE;
 use super::printer::Printer;
+use crate::abi::{Export, ToolOutput};
 use crate::error::CallError;
 
 /// The version that wasmtime-wasi defines, whose functions some of ours replace. Were this stale,
@@ -43,6 +45,18 @@ pub(super) fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
 
 fn interface(name: &str) -> String {
     format!("wasi:{name}@{VERSION}")
+}
+
+/// What a guest is taken to have returned, if it ended its work with `exit(0)`.
+pub(super) fn reply_after_exit(entry: Entry<'_>, error: &wasmtime::Error) -> Option<String> {
+    let (I32Exit(0), Entry::Run(export, ..)) = (error.downcast_ref()?, entry) else {
+        return None;
+    };
+    Some(match export {
+        Export::Tools => ToolOutput::success(NO_VALUE).to_json(),
+        Export::Commands => serde_json::json!({ "print": NO_VALUE }).to_string(),
+        Export::Events | Export::Hooks => "null".to_owned(),
+    })
 }
 
 /// Why some of a plugin's file grants open no folder.

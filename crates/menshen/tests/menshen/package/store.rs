@@ -152,8 +152,12 @@ fn a_reader_always_finds_one_whole_version_during_upgrades() {
     });
     std::thread::scope(|scope| {
         let packages = &packages;
-        let upgrade =
-            |review| scope.spawn(move || (0..10).for_each(|_| packages.install(review).unwrap()));
+        let install = move |review| match packages.install(review) {
+            // The other writer can keep a slow disk busy for two seconds.
+            Err(PackageError::Busy { .. }) => {}
+            installed => installed.unwrap(),
+        };
+        let upgrade = |review| scope.spawn(move || (0..10).for_each(|_| install(review)));
         let writers = reviews.each_ref().map(upgrade);
         while !writers.iter().all(|writer| writer.is_finished()) {
             packages.get(ID).unwrap();
