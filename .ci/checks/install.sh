@@ -24,9 +24,12 @@ try() {
         "$menshen" new --lang $language $language > /dev/null
     done
     expect 0 'Hello, Ada!' "$menshen" call --config js/config.toml greet '{"name": "Ada"}'
-    # These are links in the checkout.
+    # These come from other crates than the binary's.
     cmp python/wit/menshen.wit "$root/wit/menshen.wit"
-    diff -r rust/sdk/src "$root/crates/sdk/src"
+    diff -r -x __pycache__ python/menshen "$root/sdk/python/menshen"
+    cmp js/menshen.d.ts "$root/sdk/js/plugin/menshen.d.ts"
+    diff -r rust/sdk/src "$root/sdk/rust/src"
+    diff -r rust/sdk/macros/src "$root/sdk/rust/macros/src"
     cd "$root"
 }
 
@@ -35,7 +38,7 @@ echo "From Git"
 try git
 
 echo "From packages"
-crates=(menshen menshen-{policy,gate,agent,launcher,mcp,tui})
+crates=(menshen menshen-{policy,gate,agent,launcher,mcp,tui,sdk,sdk-macros,sdk-files})
 cargo package --quiet --no-verify --allow-dirty --target-dir "$scratch" --package menshen-cli "${crates[@]/#/--package=}"
 cd "$scratch/package"
 for crate in *.crate; do

@@ -26,7 +26,8 @@ export PATH=$tools/node_modules/.bin:$root/target/debug:$PATH
 # A config finds its imports beside itself.
 cp eslint.config.mjs "$tools"
 git ls-files -z '*.js' '*.mjs' | xargs -0 eslint --config "$tools/eslint.config.mjs" --max-warnings 0
-git ls-files -z '*jsconfig.json' | xargs -0 -n 1 tsc --project
+# The template's types arrive with `menshen new`, so it is checked below.
+git ls-files -z '*jsconfig.json' ':!crates/cli/templates' | xargs -0 -n 1 tsc --project
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -37,6 +38,7 @@ cd "$scratch"
 menshen new --lang js "My Plugin"
 menshen build "My Plugin"
 cd "My Plugin"
+tsc --project jsconfig.json
 printf 'pets:\n  - cat\n' > pets.yaml
 expect 0 'Hello, Ada!' menshen call --config config.toml greet '{"name": "Ada"}'
 expect 0 2 menshen call --config config.toml lines '{"path": "pets.yaml"}'

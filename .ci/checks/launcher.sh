@@ -18,7 +18,7 @@ fi
 # Each script is a program of its own, with the same global names as the others.
 for script in plugins/launcher/*/main.js; do
     $tools/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --lib es2023 \
-        plugins/launcher/launcher.d.ts "$script"
+        sdk/js/launcher/launcher.d.ts "$script"
 done
 $tools/python/bin/ruff check --quiet .ci/checks/launcher
 $tools/python/bin/ruff format --quiet --check .ci/checks/launcher

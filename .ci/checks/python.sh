@@ -13,8 +13,8 @@ export PATH=$tools/bin:$root/target/debug:$PATH RUFF_NO_CACHE=true
 echo "Lints and types"
 git ls-files -z '*.py' | xargs -0 ruff check
 git ls-files -z '*.py' | xargs -0 ruff format --check
-for source in crates/cli/templates/python plugins/*/main.py bench/*/*.py; do
-    MYPYPATH=crates/cli/templates/python mypy --strict --cache-dir "$tools/mypy-cache" "$source"
+for source in sdk/python crates/cli/templates/python plugins/*/main.py bench/*/*.py; do
+    MYPYPATH=sdk/python mypy --strict --cache-dir "$tools/mypy-cache" "$source"
 done
 
 scratch=$(mktemp -d)

@@ -28,7 +28,7 @@ cd "$root/bench/guest"
 lint --locked
 cd "$root/plugins"
 lint --locked
-cargo test --quiet --locked --workspace --exclude 'menshen-sdk*'
+cargo test --quiet --locked --workspace
 
 echo "A new plugin"
 cd "$scratch"

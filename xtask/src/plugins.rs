@@ -1,8 +1,12 @@
 //! Rebuilds the components that are committed beside their Rust source.
 
+use std::path::Path;
+use std::{fs, io};
+
 use anyhow::{Result, bail};
 
 use crate::guest::{self, Guest};
+use crate::root;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -12,6 +16,10 @@ pub(crate) struct Args {
     /// The components to build; all of them if none is named
     names: Vec<String>,
 }
+
+/// A copy of `plugins` with the SDK inside it. Cargo hashes the absolute path of a package outside
+/// the workspace into its symbols, so a build in place would differ from one checkout to the next.
+const STAGE: &str = "target/guests/plugins";
 
 const EXAMPLES: [&str; 6] = [
     "autofix",
@@ -30,7 +38,7 @@ const FIXTURES: [(&str, &str, &str, &[&str]); 4] = [
     ("plain", "guests/plain", "plain", &[]),
     ("probe", "guests/probe", "probe", &[]),
     ("probe-invoke", "guests/probe", "probe", &["invoke"]),
-    ("probe-sdk", "plugins", "probe-sdk", &[]),
+    ("probe-sdk", STAGE, "probe-sdk", &[]),
 ];
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -46,11 +54,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     });
     let examples = EXAMPLES.map(|name| {
         let path = format!("plugins/{name}/{name}.wasm");
-        (name, guest("plugins", name, &[]), path)
+        (name, guest(STAGE, name, &[]), path)
     });
     let packages = PACKAGES.map(|name| {
         let path = format!("plugins/{name}/main.wasm");
-        (name, guest("plugins", name, &[]), path)
+        (name, guest(STAGE, name, &[]), path)
     });
     let bench = (
         "bench",
@@ -77,9 +85,39 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         );
     }
 
+    stage()?;
     for (name, guest, path) in components {
         if args.names.is_empty() || args.names.iter().any(|wanted| wanted == name) {
             guest::commit(&path, &guest.build()?, args.check)?;
+        }
+    }
+    Ok(())
+}
+
+fn stage() -> io::Result<()> {
+    let stage = root().join(STAGE);
+    if stage.exists() {
+        fs::remove_dir_all(&stage)?;
+    }
+    copy(&root().join("plugins"), &stage)?;
+    copy(&root().join("sdk/rust"), &stage.join("sdk"))?;
+    let manifest = stage.join("Cargo.toml");
+    let text = fs::read_to_string(&manifest)?;
+    fs::write(manifest, text.replace("../sdk/rust", "sdk"))
+}
+
+/// Keeps each file's time, by which cargo tells what to build again.
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (metadata, to) = (entry.metadata()?, to.join(entry.file_name()));
+        if metadata.is_file() {
+            let mut file = fs::File::create(to)?;
+            io::copy(&mut fs::File::open(entry.path())?, &mut file)?;
+            file.set_modified(metadata.modified()?)?;
+        } else if entry.file_name() != "target" {
+            copy(&entry.path(), &to)?;
         }
     }
     Ok(())

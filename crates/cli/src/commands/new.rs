@@ -6,6 +6,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, bail};
 use include_dir::{Dir, DirEntry, include_dir};
+use menshen_sdk_files as sdk;
 
 use super::Status;
 use crate::terminal;
@@ -37,19 +38,19 @@ enum Language {
 }
 
 pub(crate) fn run(Args { lang, dir }: Args) -> anyhow::Result<Status> {
-    let (template, source, build) = match lang {
-        Language::Rust => (&RUST, "src/lib.rs", "  menshen build\n"),
-        Language::Js => (&JS, "main.js", ""),
-        Language::Python => (&PYTHON, "main.py", "  menshen build\n"),
+    let (template, sdk, source, build) = match lang {
+        Language::Rust => (&RUST, sdk::RUST, "src/lib.rs", "  menshen build\n"),
+        Language::Js => (&JS, sdk::JS, "main.js", ""),
+        Language::Python => (&PYTHON, sdk::PYTHON, "main.py", "  menshen build\n"),
     };
-    let files = files(template);
-    if let Some((taken, _)) = files
-        .iter()
-        .find(|(path, _)| dir.join(path).symlink_metadata().is_ok())
-    {
+    let mut all = files(&dir, template);
+    for (folder, part) in sdk {
+        all.extend(files(&dir.join(folder), part));
+    }
+    if let Some((taken, _)) = all.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         bail!(
             "{} already exists, so nothing was written; choose another folder",
-            dir.join(taken).display()
+            taken.display()
         );
     }
 
@@ -59,8 +60,7 @@ pub(crate) fn run(Args { lang, dir }: Args) -> anyhow::Result<Status> {
             .unwrap_or_default()
             .to_string_lossy(),
     );
-    for (path, text) in files {
-        let path = dir.join(path);
+    for (path, text) in all {
         let text = placeholders
             .iter()
             .fold(text.to_owned(), |text, (key, value)| {
@@ -78,16 +78,17 @@ pub(crate) fn run(Args { lang, dir }: Args) -> anyhow::Result<Status> {
     Ok(Status::Worked)
 }
 
-/// A template's files, less the `.in` that hides a `Cargo.toml` or a `.gitignore` from our own tools.
-fn files(template: &'static Dir) -> Vec<(&'static str, &'static str)> {
+/// A template's files as they will be in `dir`, less the `.in` that hides a `Cargo.toml` or a
+/// `.gitignore` from our own tools.
+fn files(dir: &Path, template: &'static Dir) -> Vec<(PathBuf, &'static str)> {
     let files = template.entries().iter().flat_map(|entry| match entry {
         DirEntry::Dir(folder) if folder.path().ends_with("__pycache__") => Vec::new(),
-        DirEntry::Dir(folder) => files(folder),
+        DirEntry::Dir(folder) => files(dir, folder),
         DirEntry::File(file) => {
             let path = file
                 .path()
                 .to_str()
-                .map(|path| path.trim_end_matches(".in"));
+                .map(|path| dir.join(path.trim_end_matches(".in")));
             Vec::from_iter(path.zip(file.contents_utf8()))
         }
     });

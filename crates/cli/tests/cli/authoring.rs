@@ -53,7 +53,7 @@ fn a_rust_plugin_carries_the_sdk_and_the_interface_as_real_files() {
     for file in ["src/lib.rs", "macros/src/lib.rs", "wit/menshen.wit"] {
         let copy = menshen.workspace().join("hello/sdk").join(file);
         assert_eq!(copy.canonicalize().unwrap(), copy);
-        let original = fs::read_to_string(repository().join("crates/sdk").join(file)).unwrap();
+        let original = fs::read_to_string(repository().join("sdk/rust").join(file)).unwrap();
         assert_eq!(menshen.read(copy), original);
     }
     assert!(

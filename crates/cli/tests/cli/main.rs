@@ -22,6 +22,7 @@ mod mcp;
 mod packages;
 mod plain;
 mod released;
+mod repository;
 mod sdk;
 mod secrets;
 mod suggest;
