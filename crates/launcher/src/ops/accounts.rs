@@ -68,3 +68,39 @@ pub(crate) fn register(host: HostBuilder, accounts: Accounts) -> HostBuilder {
             })
         }))
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Field, Type, reads};
+
+    let kinds = ["microsoft", "external", "offline"];
+    let kind = Type::choice("AccountType", "Who vouches for an account.", &kinds);
+    Some(match operation {
+        "accounts.list" => {
+            let fields = [
+                Field::new("id", Type::String, "The launcher's id for it."),
+                Field::new("name", Type::String, "The player's name."),
+                Field::new("type", kind, "Who vouches for it."),
+                Field::new(
+                    "isDefault",
+                    Type::Boolean,
+                    "Whether the game starts with it.",
+                ),
+            ];
+            let account = Type::record("Account", "An account, without its login.", fields);
+            reads("Lists the accounts.", &[], account.list())
+        }
+        "accounts.current" => {
+            let mode = Type::choice("LoginMode", "How the game logs in.", &["online", "offline"]);
+            let fields = [
+                Field::new("mode", mode, "How the game logs in."),
+                Field::new("name", Type::String.or_null(), "The player's name."),
+                Field::new("type", kind.or_null(), "Who vouches for the account."),
+                Field::new("ready", Type::Boolean, "Whether an account is chosen."),
+                Field::new("reason", Type::String, "Why it is not ready.").optional(),
+            ];
+            let player = Type::record("Player", "Who the game starts as.", fields);
+            reads("Says who the game starts as.", &[], player)
+        }
+        _ => return None,
+    })
+}

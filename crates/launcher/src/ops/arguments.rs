@@ -109,3 +109,15 @@ impl Word {
         }
     }
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::writes;
+
+    Some(match operation {
+        "args.append" => writes("The same as `args.appendGame`.", &["text"]),
+        "args.appendGame" => writes("Appends one argument for the game.", &["text"]),
+        "args.appendJvm" => writes("Appends one argument for Java.", &["text"]),
+        "args.removeKey" => writes("Removes an option that this plugin appended.", &["key"]),
+        _ => return None,
+    })
+}

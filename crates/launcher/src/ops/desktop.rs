@@ -89,3 +89,17 @@ pub(crate) fn register_system(host: HostBuilder, dry_run: bool) -> HostBuilder {
         })
     }))
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Type, reads, writes};
+
+    Some(match operation {
+        "ui.notify" => {
+            writes("Shows a notification.", &["title"]).optional("message", Type::String)
+        }
+        "system.clipboard" => reads("Reads the text on the clipboard.", &[], Type::String),
+        "system.copy" => writes("Puts up to 1 MiB of text on the clipboard.", &["text"]),
+        "system.openUrl" => writes("Opens an `http` or `https` link in the browser.", &["url"]),
+        _ => return None,
+    })
+}

@@ -84,3 +84,17 @@ pub(crate) fn register(host: HostBuilder, subscriptions: &Arc<Subscriptions>) ->
             }),
     )
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Type, reads, writes};
+
+    let event = Type::choice("LauncherEvent", "What a plugin can subscribe to.", &EVENTS);
+    Some(match operation {
+        "events.on" => {
+            writes("Has `onLauncherEvent` called for an event.", &[]).param("name", event)
+        }
+        "events.off" => writes("Ends a subscription.", &[]).param("name", event),
+        "events.subscribed" => reads("Lists this plugin's subscriptions.", &[], event.list()),
+        _ => return None,
+    })
+}

@@ -39,3 +39,18 @@ pub(crate) fn register(host: HostBuilder, dry_run: bool) -> HostBuilder {
             file.write(&text).map(|()| outcome)
         }))
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Type, reads, writes};
+
+    Some(match operation {
+        "files.read" => {
+            let doc = "Reads a text file in the plugin's own folder, if it is there.";
+            reads(doc, &["name"], Type::String.or_null())
+        }
+        "files.exists" => reads("Says whether a file is there.", &["name"], Type::Boolean),
+        "files.list" => reads("Lists the plugin's own files.", &[], Type::String.list()),
+        "files.write" => writes("Creates or replaces a file.", &["name", "text"]),
+        _ => return None,
+    })
+}

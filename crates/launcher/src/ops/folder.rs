@@ -245,3 +245,62 @@ fn settings(host: HostBuilder, site: &Arc<Site>) -> HostBuilder {
             }))
         }))
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Field, Type, reads, writes};
+
+    let text = |name, doc| Field::new(name, Type::String, doc);
+    let maybe = |name, doc| Field::new(name, Type::String.or_null(), doc);
+    let size = || Field::new("sizeBytes", Type::Unsigned, "Its size on disk.");
+    let instance = || {
+        let running = Field::new("running", Type::Boolean, "Whether it is being played.");
+        let fields = [text("id", "The name of its folder."), size(), running];
+        Type::record("Instance", "One installation of the game.", fields)
+    };
+    Some(match operation {
+        "saves.list" => {
+            let saved = maybe("modifiedAt", "When the game last saved it, in RFC 3339.");
+            let fields = [text("name", "The name of its folder."), size(), saved];
+            let world = Type::record("World", "A saved world.", fields);
+            reads("Lists the worlds.", &[], world.list())
+        }
+        "saves.backups" => {
+            let fields = [
+                text("name", "The name of its file."),
+                text("save", "The world in it."),
+                size(),
+                text("createdAt", "When it was made, in RFC 3339."),
+                maybe(
+                    "createdBy",
+                    "The plugin that made it, unless a restore did.",
+                ),
+            ];
+            let backup = Type::record("Backup", "A backup of one world.", fields);
+            reads("Lists the backups, oldest first.", &[], backup.list())
+        }
+        "saves.backup" => writes("Backs up a world.", &["save"]),
+        "saves.restore" => writes(
+            "Restores a backup. Replacing a world takes `allow_delete`.",
+            &["backup"],
+        ),
+        "saves.delete" => writes("Deletes a world, with `allow_delete`.", &["save"]),
+        "saves.deleteBackup" => writes("Deletes a backup, with `allow_delete`.", &["backup"]),
+        "instances.list" => reads("Lists the instances.", &[], instance().list()),
+        "instances.exists" => reads("Says whether an instance is there.", &["id"], Type::Boolean),
+        "instances.get" => reads("Describes an instance.", &["id"], instance().or_null()),
+        "instances.files" => {
+            let fields = [text("name", "The file's name."), size()];
+            let file = Type::record("InstanceFile", "A file of an instance.", fields);
+            let doc = "Lists an instance's files of one kind, by default `mods`.";
+            reads(doc, &["id"], file.list()).optional("kind", Type::String)
+        }
+        "instances.rename" => writes("Renames an instance.", &["id", "name"]),
+        "instances.delete" => writes("Deletes an instance, with `allow_delete`.", &["id"]),
+        "settings.get" => reads("Reads the game's settings.", &[], Type::String.map()),
+        "settings.set" => {
+            let doc = "Changes the game's settings. `settings` is an object, or its JSON text.";
+            writes(doc, &[]).param("settings", Type::Any)
+        }
+        _ => return None,
+    })
+}

@@ -94,3 +94,24 @@ pub(crate) fn register(host: HostBuilder, game: &Arc<Game>, can_launch: bool) ->
             })
         }))
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Field, Type, reads, writes};
+
+    Some(match operation {
+        "game.isRunning" => reads("Says whether the game is running.", &[], Type::Boolean),
+        "game.status" => {
+            let fields = [
+                Field::new("running", Type::Boolean, "Whether the game is running."),
+                Field::new("versionId", Type::String.or_null(), "The instance."),
+                Field::new("pid", Type::Unsigned.or_null(), "The process's id."),
+                Field::new("startedAt", Type::String.or_null(), "In RFC 3339."),
+                Field::new("uptimeSeconds", Type::Unsigned, "How long it has run."),
+            ];
+            let status = Type::record("GameStatus", "The game that is running, if any.", fields);
+            reads("Describes the running game.", &[], status)
+        }
+        "game.kill" => writes("Stops the game without saving.", &[]),
+        _ => return None,
+    })
+}

@@ -55,3 +55,18 @@ pub(crate) fn register(host: HostBuilder, recent: &Arc<Recent>) -> HostBuilder {
             ))))
         }))
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Signature, Type, reads};
+
+    let log = |doc| Signature::new(doc).rest("values", Type::Any);
+    let tail = |doc| reads(doc, &[], Type::String.list()).optional("lines", Type::Unsigned);
+    Some(match operation {
+        "logger.info" => log("Logs what the plugin is doing."),
+        "logger.warn" => log("Logs something that the player may want to fix."),
+        "logger.error" => log("Logs something that went wrong."),
+        "logs.game" => tail("Reads the last lines of the game's log, by default 100."),
+        "logs.launcher" => tail("Reads the last lines of Menshen's output, by default 100."),
+        _ => return None,
+    })
+}

@@ -234,6 +234,10 @@ where
         self.signature.name
     }
 
+    fn signature(&self) -> Option<menshen::Signature> {
+        super::signature(self.name())
+    }
+
     fn capabilities(&self) -> Vec<Spec> {
         self.signature.shared.capabilities.clone()
     }

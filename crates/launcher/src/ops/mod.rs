@@ -12,3 +12,42 @@ mod method;
 pub(crate) mod network;
 pub(crate) mod storage;
 pub(crate) mod tasks;
+
+use menshen::{Field, Signature, Type};
+
+/// Each file describes the operations that it registers.
+fn signature(operation: &str) -> Option<Signature> {
+    let files = [
+        accounts::signature,
+        arguments::signature,
+        desktop::signature,
+        events::signature,
+        files::signature,
+        folder::signature,
+        game::signature,
+        logs::signature,
+        network::signature,
+        storage::signature,
+        tasks::signature,
+    ];
+    files.iter().find_map(|describe| describe(operation))
+}
+
+/// The signature of a write that takes these strings.
+fn writes(doc: &str, params: &[&str]) -> Signature {
+    let backup =
+        "The backup that `saves.backup` made, or of the world that `saves.restore` replaced.";
+    let fields = [
+        Field::new("ok", Type::Boolean, "Whether it worked."),
+        Field::new("message", Type::String, "What happened."),
+        Field::new("backup", Type::String, backup).optional(),
+    ];
+    let outcome = Type::record("Outcome", "What a write returns.", fields);
+    reads(doc, params, outcome)
+}
+
+/// The signature of a read that takes these strings.
+fn reads(doc: &str, params: &[&str], result: Type) -> Signature {
+    let add = |signature: Signature, name: &&str| signature.param(name, Type::String);
+    params.iter().fold(Signature::new(doc), add).returns(result)
+}

@@ -223,3 +223,32 @@ async fn unless_stalled<T>(step: impl Future<Output = Result<T, Failure>>) -> Re
         .await
         .map_err(stalled)?
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Field, Type, reads, writes};
+
+    let fields = [
+        Field::new("status", Type::Unsigned, "The status code."),
+        Field::new("ok", Type::Boolean, "Whether the status is 2xx."),
+        Field::new("contentType", Type::String.or_null(), "The body's type."),
+        Field::new("body", Type::String, "The body, of 1 MiB at most."),
+    ];
+    let reply = Type::record("Reply", "What the server answered.", fields);
+    Some(match operation {
+        "http.get" => reads("Sends a GET request.", &["url"], reply),
+        "http.post" => reads(
+            "Posts text, by default as `text/plain`.",
+            &["url", "body"],
+            reply,
+        )
+        .optional("type", Type::String),
+        "http.postJson" => {
+            reads("Posts a value, or its JSON text.", &["url"], reply).param("json", Type::Any)
+        }
+        "download.file" => {
+            let doc = "Downloads a file into the plugin's own folder, and checks any SHA-1 given.";
+            writes(doc, &["url", "name"]).optional("sha1", Type::String)
+        }
+        _ => return None,
+    })
+}

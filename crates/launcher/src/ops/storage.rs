@@ -60,3 +60,16 @@ pub(crate) fn register(host: HostBuilder, dry_run: bool) -> HostBuilder {
         })
     }))
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Type, reads, writes};
+
+    Some(match operation {
+        "storage.get" => reads("Reads a stored value, or null.", &["key"], Type::Any),
+        "storage.set" => writes("Stores any JSON value.", &["key"]).param("value", Type::Any),
+        "storage.delete" => writes("Removes a value, if it is there.", &["key"]),
+        "storage.keys" => reads("Lists the keys, sorted.", &[], Type::String.list()),
+        "storage.clear" => writes("Removes every value.", &[]),
+        _ => return None,
+    })
+}

@@ -22,3 +22,27 @@ pub(crate) fn register(host: HostBuilder, tasks: &Arc<Tasks>) -> HostBuilder {
             }),
         )
 }
+
+pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
+    use super::{Field, Type, reads, writes};
+
+    Some(match operation {
+        "tasks.list" => {
+            let states = ["Running", "Completed", "Failed", "Cancelled"];
+            let state = Type::choice("TaskState", "How a task stands.", &states);
+            let fields = [
+                Field::new("id", Type::String, "What `tasks.cancel` takes."),
+                Field::new("title", Type::String, "What it does."),
+                Field::new("state", state, "How it stands."),
+                Field::new("progress", Type::Number, "From 0 to 1."),
+                Field::new("detail", Type::String, "More about its state."),
+            ];
+            let task = Type::record("Task", "A download, a backup or a restore.", fields);
+            reads("Lists the running and recent tasks.", &[], task.list())
+        }
+        "tasks.cancel" => {
+            writes("Cancels a task, by default all.", &[]).optional("id", Type::String)
+        }
+        _ => return None,
+    })
+}
