@@ -1,6 +1,7 @@
 //! Chores of the repository, one module each. Run them with `cargo xtask`.
 
 mod bench;
+mod bindings;
 mod fuzz;
 mod guest;
 mod js_engine;
@@ -13,6 +14,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
 enum Chore {
+    /// Rewrite the SDKs' bindings and the manual's tables from the operations' signatures
+    Bindings,
     /// Rebuild the committed components: the example plugins and the test probes
     Plugins(plugins::Args),
     /// Rebuild the JavaScript engine that the library embeds
@@ -27,6 +30,7 @@ enum Chore {
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
+        Chore::Bindings => bindings::run(),
         Chore::Plugins(args) => plugins::run(&args),
         Chore::JsEngine(args) => js_engine::run(&args),
         Chore::Bench(args) => bench::run(&args),

@@ -10,7 +10,7 @@ use clap::{Parser, Subcommand};
 use tokio::runtime::Builder;
 
 use crate::commands::{
-    Status, agent, audit, build, call, check, completions, launcher, mcp, new, plugin, tools,
+    Status, agent, audit, bindings, build, call, check, completions, launcher, mcp, new, plugin, tools,
 };
 
 /// Run plugins that you do not trust, under exactly the grants that you give them
@@ -42,6 +42,8 @@ enum Command {
     New(new::Args),
     /// Turn a plugin's source into a component, and check that it loads
     Build(build::Args),
+    /// Print the host's operations as bindings for a plugin, or as tables
+    Bindings(bindings::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
     /// Inspect, pack, install and manage packages
@@ -67,6 +69,7 @@ impl Command {
             Self::Mcp(args) => mcp::run(args).await,
             Self::New(args) => new::run(args),
             Self::Build(args) => build::run(args).await,
+            Self::Bindings(args) => bindings::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Plugin(args) => plugin::run(args).await,
             Self::Audit(args) => audit::run(&args),
@@ -86,7 +89,7 @@ impl Command {
             Self::Agent(_) => Builder::new_current_thread(),
             Self::Plugin(_) | Self::Audit(_) | Self::Suggest(_) => Builder::new_current_thread(),
             Self::Mcp(_) => Builder::new_multi_thread(),
-            Self::Launcher(_) => Builder::new_current_thread(),
+            Self::Launcher(_) | Self::Bindings(_) => Builder::new_current_thread(),
             Self::New(_) | Self::Build(_) | Self::Completions(_) => Builder::new_current_thread(),
         }
     }

@@ -19,6 +19,7 @@
 //! An app adds capabilities of its own by implementing [`Operation`].
 
 mod abi;
+pub mod bindings;
 pub mod blocking;
 mod builder;
 mod config;

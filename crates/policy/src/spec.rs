@@ -177,6 +177,21 @@ impl Param {
         self.name
     }
 
+    /// Whether it has no value.
+    pub fn is_flag(&self) -> bool {
+        matches!(self.kind, Kind::Flag)
+    }
+
+    /// Whether a capability string must give it.
+    pub fn is_required(&self) -> bool {
+        self.required
+    }
+
+    /// The values that raise the risk, if only some do.
+    pub fn raising_values(&self) -> Option<&'static [&'static str]> {
+        self.raising_values
+    }
+
     /// The risk that this parameter can raise its capability to.
     pub fn raised_risk(&self) -> Option<Risk> {
         self.raise

@@ -1,4 +1,6 @@
 // What a Menshen plugin sees. For `fetch`, `URL` and the like, add TypeScript's "webworker" lib.
+// `Context` is in the file below. Test for an optional grant with `if (ctx.storage)`.
+/// <reference path="operations.d.ts" />
 
 declare namespace menshen {
   /** Offers a tool. Call it while the script loads. */
@@ -57,64 +59,5 @@ declare namespace menshen {
     kind: "denied" | "unavailable" | "invalid" | "limit" | "failed" | (string & {});
     /** What the operator can change so that the call succeeds. */
     hint?: string;
-  }
-
-  /**
-   * The host's operations. Each returns its result directly, so `await` is optional.
-   * Test for an optional grant with `if (ctx.storage)`. An app with operations of its own
-   * describes them by declaring this interface again.
-   */
-  interface Context {
-    fs: {
-      /** Needs `fs:read`. */
-      read(path: string): string;
-      /** Needs `fs:read`. */
-      list(path: string): { name: string; kind: "file" | "dir" | "symlink" | "other"; size: number }[];
-      /** Needs `fs:write`. */
-      write(path: string, text: string): null;
-      /** Needs `fs:write` with `allow_delete`. */
-      delete(path: string): null;
-    };
-    /** Needs `network:host` or `network:any`. */
-    http: {
-      /** Answers for any status. A redirect is returned, not followed. */
-      request(request: {
-        url: string;
-        method?: string;
-        headers?: Record<string, string>;
-        body?: string;
-      }): { status: number; headers: Record<string, string>; body: string };
-    };
-    /** Needs `storage:kv`. */
-    storage: {
-      get(key: string): string | null;
-      set(key: string, value: string): null;
-      delete(key: string): null;
-      keys(): string[];
-    };
-    config: {
-      /** A value from the `config` table of the plugin's entry. */
-      get(key: string): string | null;
-    };
-    env: {
-      /** One of the host's environment variables. Needs `env:read`. */
-      read(name: string): string | null;
-    };
-    ui: {
-      /** Shows the operator one line. */
-      notify(text: string): null;
-    };
-    context: {
-      /** Replaces this plugin's part of the agent's prompt. Needs `context:set`. */
-      set(text: string): null;
-    };
-    message: {
-      /** Steers or starts a turn of the agent. Needs `message:send`. */
-      send(text: string): null;
-    };
-    tool: {
-      /** Runs one of the agent's built-in tools. Needs `tool:call`. */
-      call(name: string, args: object): { content: string; is_error: boolean };
-    };
   }
 }

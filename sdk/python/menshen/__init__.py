@@ -1,20 +1,22 @@
 """Write a Menshen plugin: decorate functions, and reach the outside through the host's gate."""
 
-from . import fs, http, storage
+from . import fs, http, operations, storage
 from ._failure import Denied, Failed, Failure, Invalid, Limit, Unavailable
-from ._host import (
-    Level,
-    ToolOutput,
-    call_tool,
-    config,
-    env,
-    invoke,
-    log,
-    notify,
-    send_message,
-    set_context,
-)
+from ._host import Level, invoke, log
 from ._plugin import SendUserMessage, command, hook, on, on_load, tool
+from .operations import ToolOutput
+
+config = operations.config.get
+env = operations.env.read
+notify = operations.ui.notify
+send_message = operations.message.send
+set_context = operations.context.set
+
+
+def call_tool(name: str, /, **arguments: object) -> ToolOutput:
+    """Runs one of the host's built-in tools. Needs `tool:call`."""
+    return operations.tool.call(name, arguments)
+
 
 __all__ = [
     "Denied",
@@ -38,6 +40,7 @@ __all__ = [
     "notify",
     "on",
     "on_load",
+    "operations",
     "send_message",
     "set_context",
     "storage",

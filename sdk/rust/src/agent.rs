@@ -2,10 +2,12 @@
 //!
 //! In a host that lacks one of these, the call fails as [`Unavailable`](crate::FailureKind).
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Failure, invoke};
+pub use crate::operations::context::set as set_context;
+pub use crate::operations::message::send as send_message;
+pub use crate::operations::tool::{ToolOutput, call as call_tool};
 
 /// The payload of any of the agent's events. `A` is the type of its `arguments`.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -23,30 +25,4 @@ pub struct Event<A = Value> {
     pub cwd: Option<String>,
     /// The conversation's id.
     pub session_id: Option<String>,
-}
-
-/// The result of a tool that ran.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[non_exhaustive]
-pub struct ToolOutput {
-    /// Its text.
-    pub content: String,
-    /// Whether it failed.
-    pub is_error: bool,
-}
-
-/// Replaces this plugin's part of the prompt: 4096 bytes at most, and `""` clears it.
-/// Needs `context:set`.
-pub fn set_context(text: &str) -> Result<(), Failure> {
-    invoke("context.set", [text])
-}
-
-/// Runs a built-in tool. Needs `tool:call` for that name.
-pub fn call_tool(name: &str, args: impl Serialize) -> Result<ToolOutput, Failure> {
-    invoke("tool.call", (name, args))
-}
-
-/// Steers the turn in progress, or starts the next. Needs `message:send`.
-pub fn send_message(text: &str) -> Result<(), Failure> {
-    invoke("message.send", [text])
 }

@@ -29,8 +29,3 @@ pub fn invoke<T: DeserializeOwned>(operation: &str, args: impl Serialize) -> Res
         Failure::new(FailureKind::Failed, message)
     })
 }
-
-/// Shows the operator one line. It needs no grant, and a plugin has ten lines a turn.
-pub fn notify(text: &str) -> Result<(), Failure> {
-    invoke("ui.notify", [text])
-}

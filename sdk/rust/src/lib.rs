@@ -15,8 +15,12 @@
 //! plugin! { tools: [lines] }
 //! ```
 //!
-//! A plugin reaches the world through [`fs`], [`http`], [`storage`], [`agent`] and [`invoke`]. A
-//! call that it was not granted returns a [`Failure`], whose hint tells the operator what to allow.
+//! A plugin reaches the world through [`fs`], [`http`], [`storage`], [`agent`], the rest of
+//! the [`operations`] and [`invoke`]. A call that it was not granted returns a [`Failure`], whose
+//! hint tells the operator what to allow.
+
+// Generated bindings name this crate as a plugin does.
+extern crate self as menshen_sdk;
 
 #[cfg(target_family = "wasm")]
 mod abi;
@@ -29,6 +33,8 @@ pub mod fs;
 mod host;
 pub mod http;
 pub mod log;
+#[rustfmt::skip]
+pub mod operations;
 mod plugin;
 pub mod storage;
 #[cfg(not(target_family = "wasm"))]
@@ -36,7 +42,7 @@ pub mod testing;
 
 pub use action::Action;
 pub use failure::{Failure, FailureKind};
-pub use host::{invoke, notify};
+pub use host::invoke;
 /// The function takes what the person typed after the command (`&str` or `String`), or nothing. It
 /// returns a [`Result`] of the text to print or of an [`Action`]. Its doc comment is the
 /// description, and `#[command(name = "to-do")]` gives a name other than the function's.
@@ -54,6 +60,7 @@ pub use menshen_sdk_macros::hook;
 /// It returns a [`Result`]. A string is the content as it is, `()` and `None` are empty, and
 /// anything else is given as JSON. An error becomes a failed result with the error's text.
 pub use menshen_sdk_macros::tool;
+pub use operations::ui::notify;
 pub use {schemars, serde, serde_json};
 
 /// What a plugin's functions return. `?` takes any error, and `Err("why".into())` makes one.

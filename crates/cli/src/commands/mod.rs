@@ -2,6 +2,7 @@
 
 pub(crate) mod agent;
 pub(crate) mod audit;
+pub(crate) mod bindings;
 pub(crate) mod build;
 pub(crate) mod call;
 pub(crate) mod check;

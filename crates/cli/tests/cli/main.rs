@@ -8,6 +8,7 @@
 mod agent;
 mod audit;
 mod authoring;
+mod bindings;
 mod call;
 #[cfg(target_os = "linux")]
 mod compiler;

@@ -94,3 +94,12 @@ fn a_reply_of_another_type_says_that_the_operation_ran() {
 fn without_a_host_a_call_is_unavailable() {
     assert_eq!(fs::read("a").unwrap_err().kind(), FailureKind::Unavailable);
 }
+
+#[test]
+fn a_write_that_the_launcher_answers_is_reported_as_it_went() {
+    let args = json!(["k", "v"]);
+    expect("storage.set", args.clone(), json!({"ok": true, "message": ""}));
+    storage::set("k", "v").unwrap();
+    expect("storage.set", args, json!({"ok": false, "message": "full"}));
+    assert_eq!(storage::set("k", "v").unwrap_err().message(), "full");
+}
