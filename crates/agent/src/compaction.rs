@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::Author;
 use crate::message::{BYTES_PER_TOKEN, Message};
-use crate::text::abridge;
+use menshen_tools::text::abridge;
 
 pub(crate) const INSTRUCTIONS: &str = "\
 You summarise a conversation between a developer and a coding agent, so that the agent can carry \

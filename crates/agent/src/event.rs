@@ -237,6 +237,12 @@ pub struct ToolResult {
     pub is_error: bool,
 }
 
+impl From<&menshen_tools::ToolCall> for ToolCall {
+    fn from(call: &menshen_tools::ToolCall) -> Self {
+        Self::new(call.id(), call.name(), call.arguments().clone())
+    }
+}
+
 impl ToolResult {
     /// A success.
     pub fn ok(content: impl Into<String>) -> Self {
@@ -267,17 +273,12 @@ pub struct Change {
     pub after: String,
 }
 
-impl Change {
-    /// The change of the file at `path` from `before` to `after`.
-    pub(crate) fn new(
-        path: impl Into<String>,
-        before: impl Into<String>,
-        after: impl Into<String>,
-    ) -> Self {
+impl From<menshen_tools::Change> for Change {
+    fn from(change: menshen_tools::Change) -> Self {
         Self {
-            path: path.into(),
-            before: before.into(),
-            after: after.into(),
+            path: change.path,
+            before: change.before,
+            after: change.after,
         }
     }
 }

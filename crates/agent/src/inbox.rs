@@ -38,6 +38,7 @@ pub(crate) struct Inbox {
     queues: Mutex<Queues>,
     arrived: Notify,
     closed: CancellationToken,
+    aborted: CancellationToken,
     is_interactive: bool,
 }
 
@@ -58,6 +59,7 @@ impl Inbox {
             queues: Mutex::default(),
             arrived: Notify::new(),
             closed: CancellationToken::new(),
+            aborted: CancellationToken::new(),
             is_interactive,
         }
     }
@@ -145,6 +147,16 @@ impl Inbox {
         let token = self.closed.child_token();
         self.queues.lock().running = token.clone();
         token
+    }
+
+    /// Closes, and gives up on shutting down in good order.
+    pub(crate) fn abort(&self) {
+        self.close();
+        self.aborted.cancel();
+    }
+
+    pub(crate) async fn aborted(&self) {
+        self.aborted.cancelled().await;
     }
 
     pub(crate) fn cancel(&self) {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::text::{head, without_bom};
+use menshen_tools::text::{head, without_bom};
 
 const ROLE: &str = "\
 You are a coding agent working in a developer's terminal. Use the tools to look at the project, \

@@ -4,12 +4,12 @@ use std::io;
 use std::sync::Arc;
 
 use menshen::Plugins;
+use menshen_tools::BuiltIn;
 use parking_lot::Mutex;
 
 use crate::conversation::Store;
 use crate::gates::Contexts;
 use crate::inbox::{Inbox, Job};
-use crate::tools::BuiltIn;
 use crate::{Author, ConversationInfo};
 
 /// The slash commands that a front end provides, and that no plugin may claim.
@@ -92,6 +92,12 @@ impl Session {
     /// Cancels what is running and shuts down. Read the events until they end.
     pub fn quit(&self) {
         self.0.inbox.close();
+    }
+
+    /// Like [`quit`](Self::quit), without waiting for the hooks and plugins that watch
+    /// `session_shutdown`. The events then end at once.
+    pub fn abort(&self) {
+        self.0.inbox.abort();
     }
 
     /// The plugins' commands, as of the last load.

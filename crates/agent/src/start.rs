@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use menshen::{Config, Export, HostBuilder, Source};
+use menshen_tools::Toolbox;
 use parking_lot::Mutex;
 
 use crate::agent::{Agent, Parts};
@@ -13,7 +14,7 @@ use crate::inbox::Inbox;
 use crate::provider::{HttpProvider, Retrying};
 use crate::session::Shared;
 use crate::{
-    BUILT_IN_COMMANDS, ConversationError, Events, Options, PluginTools, Resume, Session,
+    BUILT_IN_COMMANDS, ConversationError, Events, Options, Resume, Session,
     SettingsError, settings,
 };
 
@@ -47,8 +48,8 @@ pub fn start(
 ) -> Result<(Session, Events), StartError> {
     let environment = |name: &str| std::env::var(name).ok();
     let (settings, server) = settings::resolve(options, &environment, config.files())?;
-    let plugin_tools = PluginTools::new(config).map_err(SettingsError::Config)?;
-    plugin_tools.hide_key(server.api_key.as_deref());
+    let toolbox = Toolbox::new(config).map_err(SettingsError::Config)?;
+    toolbox.hide_key(server.api_key.as_deref());
     let provider = Retrying {
         provider: HttpProvider::new(server).map_err(StartError::Runtime)?,
         retries: settings.max_retries,
@@ -57,7 +58,7 @@ pub fn start(
     let (emitter, events) = Emitter::channel();
     let inbox = Arc::new(Inbox::new(options.interactive));
     let contexts = Arc::new(Contexts::default());
-    let host = plugin_tools
+    let host = toolbox
         .register(builder)
         .register(SetContext(Arc::clone(&contexts)))
         .register(SendMessage {
@@ -100,7 +101,7 @@ pub fn start(
         settings,
         provider: Box::new(provider),
         host,
-        plugin_tools,
+        toolbox,
         reread: Box::new(reread),
     };
     tokio::spawn(Agent::run(parts, conversation, warnings, sources));

@@ -8,7 +8,8 @@ use menshen::{
     Catalog, Config, Export, FrontEnd, Host, HostBuilder, Plugins, Source, Terminal, default_home,
     standard,
 };
-use menshen_agent::{CONFIG_KEYS, PluginTools, Serving};
+use menshen_agent::CONFIG_KEYS;
+use menshen_tools::{Serving, Toolbox};
 
 use crate::terminal;
 
@@ -147,25 +148,27 @@ impl SourceArgs {
 impl Setup {
     /// Loads the plugins, and reports errors and warnings on stderr.
     pub(crate) async fn load(self) -> anyhow::Result<Loaded> {
-        let tools = PluginTools::new(&self.config)?;
-        let host = tools.register(self.builder).build()?;
-        Ok(Loaded::new(&host, &tools, self.sources).await)
+        let toolbox = Toolbox::new(&self.config)?;
+        let host = toolbox.register(self.builder).build()?;
+        Ok(Loaded::new(host, toolbox, self.sources).await)
     }
 }
 
 /// Plugins that can call the built-in tools for as long as this lives.
 pub(crate) struct Loaded {
+    pub(crate) host: Host,
+    pub(crate) toolbox: Toolbox,
     plugins: Plugins,
     _serving: Serving,
 }
 
 impl Loaded {
-    pub(crate) async fn new(host: &Host, tools: &PluginTools, sources: Vec<Source>) -> Self {
+    pub(crate) async fn new(host: Host, toolbox: Toolbox, sources: Vec<Source>) -> Self {
         let plugins = host.load_all(sources).await;
         plugins.errors().iter().for_each(terminal::error);
         plugins.warnings().iter().for_each(terminal::warning);
-        let _serving = tools.serve(&plugins);
-        Self { plugins, _serving }
+        let _serving = toolbox.serve(&plugins);
+        Self { host, toolbox, plugins, _serving }
     }
 }
 

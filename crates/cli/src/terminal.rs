@@ -1,5 +1,8 @@
 //! Everything that the command line prints. Results go to stdout, and the rest to stderr.
 
+mod forgery;
+mod signals;
+
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -9,6 +12,8 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use menshen::{Config, Terminal, one_line, printable};
 use serde::Serialize;
+
+pub(crate) use self::signals::Signals;
 
 pub(crate) fn error(message: impl Display) {
     note(format_args!("error: {message}"));
@@ -31,12 +36,22 @@ pub(crate) fn print(text: &str) -> anyhow::Result<()> {
 }
 
 /// A plugin's result on stdout. A pipe gets it unchanged, since it may be a file's new contents.
-pub(crate) fn content(text: &str) -> anyhow::Result<()> {
-    if io::stdout().is_terminal() {
-        print(text)
-    } else {
-        write_stdout(text)
-    }
+pub(crate) async fn content(text: String) -> anyhow::Result<()> {
+    in_background(move || {
+        if io::stdout().is_terminal() {
+            write_stdout(&forgery::defuse(&printable(&text)))
+        } else {
+            write_stdout(&text)
+        }
+    })
+    .await
+}
+
+/// Prints on another thread, so that a signal is still heard while nobody reads stdout.
+pub(crate) async fn in_background(
+    print: impl FnOnce() -> anyhow::Result<()> + Send + 'static,
+) -> anyhow::Result<()> {
+    tokio::task::spawn_blocking(print).await?
 }
 
 /// JSON on stdout.
@@ -141,22 +156,4 @@ impl Drop for Compiling {
         let _ = self.done.send(());
         let _ = self.indicator.take().map(JoinHandle::join);
     }
-}
-
-/// Waits for a request to stop, and returns the exit code that a shell expects for it.
-pub(crate) async fn interrupted() -> io::Result<u8> {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        let (mut interrupt, mut terminate) = (
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-        );
-        Ok(tokio::select! {
-            _ = interrupt.recv() => 130,
-            _ = terminate.recv() => 143,
-        })
-    }
-    #[cfg(not(unix))]
-    tokio::signal::ctrl_c().await.map(|()| 130)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use menshen::{ToolOutput, nearest};
+use menshen_tools::{Client, ToolSpec};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -20,27 +21,39 @@ const INSTRUCTIONS: &str = "These tools are sandboxed plugins. When one is denie
     error says which setting would allow it. That setting is the user's to change: tell them.";
 
 pub(crate) struct Handler<T> {
-    toolbox: SetOnce<Arc<T>>,
+    loaded: SetOnce<Loaded<T>>,
     confirmations: Confirmations,
     calls: Calls,
+}
+
+struct Loaded<T> {
+    toolbox: Arc<T>,
+    offered: Vec<ToolSpec>,
 }
 
 impl<T: Toolbox> Handler<T> {
     pub(crate) fn new(confirmations: Confirmations) -> Self {
         Self {
-            toolbox: SetOnce::new(),
+            loaded: SetOnce::new(),
             confirmations,
             calls: Calls::new(),
         }
     }
 
     pub(crate) fn offer(&self, toolbox: T) {
-        let _ = self.toolbox.set(Arc::new(toolbox));
+        let offer = Client::Mcp.offer(toolbox.plugins());
+        for warning in offer.warnings {
+            eprintln!("menshen: warning: {warning}");
+        }
+        let _ = self.loaded.set(Loaded {
+            toolbox: Arc::new(toolbox),
+            offered: offer.tools,
+        });
     }
 
     /// Waits for the plugins to load.
-    pub(crate) async fn toolbox(&self) -> &Arc<T> {
-        self.toolbox.wait().await
+    pub(crate) async fn ready(&self) {
+        self.loaded.wait().await;
     }
 
     pub(crate) async fn stopped(&self) {
@@ -60,11 +73,11 @@ impl<T: Toolbox> Handler<T> {
             return self.calls.drive(call, context).await;
         }
 
-        let toolbox = self.toolbox().await;
-        let (plugin, tool) = toolbox
-            .plugins()
-            .tool(name)
-            .ok_or_else(|| unknown(name, &**toolbox))?;
+        let Loaded { toolbox, offered } = self.loaded.wait().await;
+        let found = toolbox.plugins().tool(name);
+        let (plugin, tool) = found
+            .filter(|_| offered.iter().any(|tool| tool.name == name))
+            .ok_or_else(|| unknown(name, offered))?;
         let arguments = Value::from(request.arguments.unwrap_or_default());
         // MCP makes this the tool's error and not the protocol's, so that the model sees it.
         if let Err(misfit) = schema::check(&tool.parameters, &arguments) {
@@ -92,10 +105,8 @@ impl<T: Toolbox> ServerHandler for Handler<T> {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.toolbox().await.plugins().tools().map(|(_, tool)| {
-            let schema = schema::for_client(&tool.parameters);
-            Tool::new(tool.name.clone(), tool.description.clone(), schema)
-        });
+        let offered = self.loaded.wait().await.offered.iter().cloned();
+        let tools = offered.map(|tool| Tool::new(tool.name, tool.description, tool.parameters));
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
@@ -112,11 +123,8 @@ impl<T: Toolbox> ServerHandler for Handler<T> {
     }
 }
 
-fn unknown(name: &str, toolbox: &impl Toolbox) -> ErrorData {
-    let known = toolbox
-        .plugins()
-        .tools()
-        .map(|(_, tool)| tool.name.as_str());
+fn unknown(name: &str, offered: &[ToolSpec]) -> ErrorData {
+    let known = offered.iter().map(|tool| tool.name.as_str());
     let help = nearest(name, known).map(|near| format!(" (did you mean `{near}`?)"));
     let message = format!("there is no tool `{name:.100}`{}", help.unwrap_or_default());
     ErrorData::invalid_params(message, None)

@@ -89,7 +89,8 @@ impl Server {
         self.confirmations.clone()
     }
 
-    /// Serves until stdin ends or `stop` completes, and then stops the calls that are left.
+    /// Serves until stdin ends, stdout is closed or `stop` completes, and then stops the calls that
+    /// are left.
     ///
     /// The handshake does not wait for `loading`; listing and calling do. Nothing else in the
     /// process may write to stdout.
@@ -98,7 +99,7 @@ impl Server {
         loading: impl Future<Output = T> + Send + 'static,
         stop: impl Future<Output = ()>,
     ) -> Result<(), ServeError> {
-        let (transport, stdin_ended) = Stdio::open().map_err(ServeError::new)?;
+        let (transport, ends) = Stdio::open().map_err(ServeError::new)?;
         let handler = Arc::new(Handler::new(self.confirmations));
         let loader = Arc::clone(&handler);
         let loading = tokio::spawn(async move { loader.offer(loading.await) });
@@ -111,8 +112,8 @@ impl Server {
             }
         };
         let abandoned = async {
-            let _ = stdin_ended.await;
-            handler.toolbox().await;
+            let _ = ends.stdin.await;
+            handler.ready().await;
             tokio::time::sleep(GRACE).await;
         };
         // Dropping the session cancels each of its requests.
@@ -121,6 +122,7 @@ impl Server {
             () = stop => Ok(()),
             outcome = session => outcome,
             () = abandoned => Ok(()),
+            () = stdio::stdout_closed(ends.stdout) => Ok(()),
         };
         loading.abort();
         let _ = tokio::time::timeout(GRACE, handler.stopped()).await;

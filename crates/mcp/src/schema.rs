@@ -1,35 +1,10 @@
-//! A tool's input schema: what the client is shown, and a check of arguments against it.
+//! A check of a tool's arguments against its schema.
 //!
 //! The schema comes from the plugin, and a full validator would follow its references and run its
 //! patterns in the host, outside the plugin's limits. So only `type`, `enum`, `required`,
 //! `properties` and `items` are checked, and the rest is left to the plugin.
 
-use rmcp::model::JsonObject;
 use serde_json::Value;
-
-/// The schema in the shape that MCP requires: of type `object`, with an object for each property
-/// and strings in `required`. Clients reject the whole list for one tool that differs, even for
-/// the valid property schema `true`.
-pub(crate) fn for_client(parameters: &Value) -> JsonObject {
-    let mut schema = parameters.as_object().cloned().unwrap_or_default();
-    schema.insert("type".into(), "object".into());
-    schema.retain(|key, value| match (key.as_str(), value) {
-        ("properties", Value::Object(properties)) => {
-            properties.retain(|_, property| *property != false);
-            for property in properties.values_mut().filter(|it| !it.is_object()) {
-                *property = JsonObject::new().into();
-            }
-            true
-        }
-        ("required", Value::Array(names)) => {
-            names.retain(Value::is_string);
-            true
-        }
-        ("$schema", dialect) => dialect.is_string(),
-        (key, _) => !matches!(key, "properties" | "required"),
-    });
-    schema
-}
 
 /// Says which argument does not fit `schema`, if one does not.
 pub(crate) fn check(schema: &Value, arguments: &Value) -> Result<(), String> {
@@ -176,35 +151,5 @@ mod tests {
     fn what_the_check_does_not_cover_is_left_to_the_plugin() {
         let arguments = json!({ "path": "", "depth": 2.0, "edits": null, "other": "b", "more": 1 });
         assert_eq!(checked(arguments), Ok(()));
-    }
-
-    #[test]
-    fn the_client_gets_an_object_for_each_property() {
-        let parameters = json!({
-            "properties": { "any": true, "never": false, "text": { "type": "string" } },
-            "required": ["any", 1],
-        });
-        let expected = json!({
-            "type": "object",
-            "properties": { "any": {}, "text": { "type": "string" } },
-            "required": ["any"],
-        });
-        assert_eq!(Value::from(for_client(&parameters)), expected);
-    }
-
-    #[test]
-    fn the_client_always_gets_an_object_schema() {
-        let misshapen = json!({ "properties": [], "required": "a", "$schema": 1 });
-        for parameters in [
-            json!(null),
-            json!({}),
-            json!({ "type": "string" }),
-            misshapen,
-        ] {
-            assert_eq!(
-                Value::from(for_client(&parameters)),
-                json!({ "type": "object" })
-            );
-        }
     }
 }

@@ -21,20 +21,33 @@ pub(crate) struct Stdio {
     outgoing: Outbox,
 }
 
-type Outbox = mpsc::Sender<(ServerJsonRpcMessage, oneshot::Sender<io::Result<()>>)>;
+type Outbox = mpsc::Sender<(ServerJsonRpcMessage, oneshot::Sender<()>)>;
+
+/// How the client can leave.
+pub(crate) struct Ends {
+    /// Completes when stdin ends.
+    pub(crate) stdin: oneshot::Receiver<()>,
+    /// Gets a value when a write has failed.
+    pub(crate) stdout: oneshot::Receiver<()>,
+}
 
 impl Stdio {
-    /// Takes over the standard streams. The receiver completes when stdin ends.
-    pub(crate) fn open() -> io::Result<(Self, oneshot::Receiver<()>)> {
+    /// Takes over the standard streams.
+    pub(crate) fn open() -> io::Result<(Self, Ends)> {
         let (inbox, incoming) = mpsc::channel(1);
         let (outgoing, mut queued): (Outbox, _) = mpsc::channel(1);
-        let (end, ended) = oneshot::channel();
+        let (end, stdin) = oneshot::channel();
+        let (fail, stdout) = oneshot::channel();
 
         std::thread::Builder::new()
             .name("mcp-stdout".into())
             .spawn(move || {
                 while let Some((message, written)) = queued.blocking_recv() {
-                    let _ = written.send(write_line(&mut io::stdout().lock(), &message));
+                    if write_line(&mut io::stdout().lock(), &message).is_err() {
+                        let _ = fail.send(());
+                        return;
+                    }
+                    let _ = written.send(());
                 }
             })?;
         let replies = outgoing.clone();
@@ -45,7 +58,7 @@ impl Stdio {
                 let _ = read_messages(io::stdin().lock(), &inbox, &replies);
                 let _ = end.send(());
             })?;
-        Ok((Self { incoming, outgoing }, ended))
+        Ok((Self { incoming, outgoing }, Ends { stdin, stdout }))
     }
 }
 
@@ -60,7 +73,7 @@ impl Transport<RoleServer> for Stdio {
         async move {
             let (written, outcome) = oneshot::channel();
             outgoing.send((message, written)).await.map_err(closed)?;
-            outcome.await.map_err(closed)?
+            outcome.await.map_err(closed)
         }
     }
 
@@ -72,6 +85,41 @@ impl Transport<RoleServer> for Stdio {
         self.incoming.close();
         Ok(())
     }
+}
+
+/// Returns once nothing that is written can reach the client any more.
+pub(crate) async fn stdout_closed(write_failed: oneshot::Receiver<()>) {
+    tokio::select! {
+        Ok(()) = write_failed => {}
+        Ok(()) = hang_up() => {}
+        else => std::future::pending().await,
+    }
+}
+
+/// Waits for the reader of a pipe or a socket to go, which an idle server would not notice. It
+/// fails for a stdout that cannot be watched, such as a file.
+#[cfg(unix)]
+async fn hang_up() -> io::Result<()> {
+    use std::os::fd::AsFd;
+
+    use tokio::io::Interest;
+    use tokio::net::unix::pipe::Sender;
+
+    // Nothing is written through this copy, so it can stay in blocking mode.
+    let stdout = Sender::from_owned_fd_unchecked(io::stdout().as_fd().try_clone_to_owned()?)?;
+    loop {
+        let ready = stdout.ready(Interest::WRITABLE | Interest::ERROR).await?;
+        if ready.is_write_closed() || ready.is_error() {
+            return Ok(());
+        }
+        // Clears the readiness, so that the next wait lasts until something changes.
+        let _ = stdout.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()));
+    }
+}
+
+#[cfg(not(unix))]
+async fn hang_up() -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 fn closed<E>(_: E) -> io::Error {
@@ -113,7 +161,7 @@ fn read_messages(
                 let (written, outcome) = oneshot::channel();
                 let reply = ServerJsonRpcMessage::error(error, id);
                 replies.blocking_send((reply, written)).map_err(closed)?;
-                outcome.blocking_recv().map_err(closed)??;
+                outcome.blocking_recv().map_err(closed)?;
             }
             Line::Blank => {}
         }

@@ -19,6 +19,7 @@ mod terminal;
 mod theme;
 mod tool;
 mod transcript;
+mod watchdog;
 
 use std::io;
 use std::path::PathBuf;
@@ -27,6 +28,7 @@ use menshen_agent::{Events, Session};
 
 use app::App;
 use terminal::Terminal;
+use watchdog::Watchdog;
 
 /// Where the interface finds and keeps things.
 #[derive(Debug, Clone)]
@@ -56,18 +58,23 @@ impl Options {
 /// to exit with: 0, or 128 plus the number of the signal that ended it.
 ///
 /// It handles the process's termination signals from then on, and adds a panic hook that restores
-/// the terminal.
+/// the terminal. If a signal finds it stuck on a terminal that takes no more output, it exits the
+/// process itself.
 ///
 /// # Errors
 ///
 /// If the terminal cannot be read or written. The agent is shut down first.
 pub async fn run(session: Session, mut events: Events, options: Options) -> io::Result<u8> {
     let mut app = App::new(session.clone(), options, Terminal::size().width);
+    let watchdog = Watchdog::start(session.clone());
     let outcome = driver::drive(&mut app, &mut events).await;
-    if outcome.is_err() {
-        session.quit();
-        drop(app);
-        while events.next().await.is_some() {}
+    match outcome {
+        // The agent has ended, or else the person will not wait for it.
+        Ok(_) => session.abort(),
+        Err(_) => session.quit(),
     }
+    drop(app);
+    while events.next().await.is_some() {}
+    drop(watchdog);
     outcome
 }

@@ -4,7 +4,7 @@ use super::{Agent, JobError};
 use crate::Event;
 use crate::compaction::{self, Reason};
 use crate::conversation::Record;
-use crate::hooks::EventKind;
+use menshen_tools::EventKind;
 use crate::provider::{Progress, Request};
 
 impl Agent {

@@ -13,19 +13,18 @@ use std::io;
 use std::sync::Arc;
 
 use menshen::{Config, Host, Plugins, Source};
+use menshen_tools::{Blocked, EventKind, Lifecycle, Serving, ToolSpec, Toolbox};
 
 use crate::compaction::Reason;
 use crate::conversation::{Conversation, Record};
 use crate::event::Emitter;
-use crate::hooks::{Blocked, EventKind};
 use crate::inbox::Job;
-use crate::lifecycle::Lifecycle;
 use crate::message::Answer;
-use crate::provider::{Provider, ProviderError, ToolSpec};
+use crate::provider::{Provider, ProviderError};
 use crate::session::Shared;
 use crate::settings::Settings;
 use crate::{
-    Activity, ConversationError, Event, Outcome, PluginTools, Serving, ToolCall, ToolResult, prompt,
+    Activity, ConversationError, Event, Outcome, ToolCall, ToolResult, prompt,
 };
 
 type Reread = dyn Fn() -> Result<(Config, Vec<Source>), String> + Send + Sync;
@@ -37,14 +36,14 @@ pub(crate) struct Parts {
     pub settings: Settings,
     pub provider: Box<dyn Provider>,
     pub host: Host,
-    pub plugin_tools: PluginTools,
+    pub toolbox: Toolbox,
     pub reread: Box<Reread>,
 }
 
 pub(crate) struct Agent {
     parts: Parts,
     conversation: Conversation,
-    lifecycle: Lifecycle,
+    plugins: Plugins,
     /// `None` while plugins load.
     serving: Option<Serving>,
     /// The system prompt, less what plugins add.
@@ -87,17 +86,10 @@ impl Agent {
         sources: Vec<Source>,
     ) {
         let (events, inbox) = (parts.events.clone(), Arc::clone(&parts.shared.inbox));
-        let lifecycle = Lifecycle {
-            cwd: parts.host.workspace().root().to_owned(),
-            hooks: parts.plugin_tools.hooks(),
-            api_key: parts.plugin_tools.api_key(),
-            plugins: Plugins::default(),
-            session_id: None,
-        };
         let mut agent = Self {
             parts,
             conversation,
-            lifecycle,
+            plugins: Plugins::default(),
             serving: None,
             instructions: String::new(),
             tools: Vec::new(),
@@ -216,7 +208,7 @@ impl Agent {
         }
 
         self.parts.shared.inbox.set_turn_starter(None);
-        self.lifecycle.plugins.end_turn();
+        self.plugins.end_turn();
         // A load that was cancelled leaves the earlier plugins in charge.
         if self.serving.is_none() {
             self.serve_plugins();
@@ -239,8 +231,7 @@ impl Agent {
 
     fn show_conversation(&mut self, warnings: Vec<String>) {
         let id = self.conversation.id().to_owned();
-        self.parts.plugin_tools.set_session_id(&id);
-        self.lifecycle.session_id = Some(id.clone());
+        self.parts.toolbox.set_session_id(&id);
         let history = self.conversation.history();
         self.emit(Event::Opened { id, history });
         warnings.into_iter().for_each(self.parts.events.warner());
@@ -252,24 +243,32 @@ impl Agent {
         self.instructions = prompt::system_prompt(
             self.parts.settings.role.as_deref(),
             self.parts.host.home(),
-            &self.lifecycle.cwd,
+            self.parts.host.workspace().root(),
             &self.parts.events.warner(),
         );
     }
 
     async fn shut_down(mut self) {
-        if self.in_flight.turn {
+        if self.in_flight.turn || self.serving.is_none() {
             self.settle(None);
         }
-        self.session_event(EventKind::SessionShutdown, "quit").await;
-        self.lifecycle.plugins.end_turn();
+        tokio::select! {
+            biased;
+            () = self.parts.shared.inbox.aborted() => {}
+            () = self.session_event(EventKind::SessionShutdown, "quit") => {}
+        }
+        self.plugins.end_turn();
         self.parts.host.flush();
         *self.parts.shared.plugins.lock() = Plugins::default();
     }
 
+    fn lifecycle(&self) -> Lifecycle {
+        self.parts.toolbox.lifecycle(&self.parts.host)
+    }
+
     async fn session_event(&self, event: EventKind, reason: &str) {
         let warn = self.parts.events.warner();
-        self.lifecycle.session(event, reason, &warn).await;
+        self.lifecycle().session(event, reason, &warn).await;
     }
 
     fn record(&mut self, record: Record) -> Result<(), JobError> {

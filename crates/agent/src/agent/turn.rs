@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::{Agent, JobError};
 use crate::compaction::{self, Reason};
 use crate::conversation::Record;
-use crate::hooks::EventKind;
+use menshen_tools::EventKind;
 use crate::provider::{Progress, ProviderError, Remedy, Reply, Request};
-use crate::text::head;
+use menshen_tools::text::head;
 use crate::{Activity, Author, Event};
 
 /// Both events' hooks run before any plugin hears of either, so that what an `input` hook redacts
@@ -28,7 +28,7 @@ impl Agent {
 
         let prompt = self.admit(&OPENING, turn, author, text).await?;
         let warn = self.parts.events.warner();
-        self.lifecycle
+        self.lifecycle()
             .show_prompt(&OPENING, turn, &prompt, &warn)
             .await;
         let system = self.parts.shared.contexts.fold_into(&self.instructions);
@@ -92,7 +92,7 @@ impl Agent {
         }
         let warn = self.parts.events.warner();
         let prompt = self
-            .lifecycle
+            .lifecycle()
             .vet_prompt(events, turn, original.clone(), &warn)
             .await?;
         if prompt != original {
@@ -185,7 +185,7 @@ impl Agent {
 
     async fn turn_event(&self, event: EventKind, turn: u32, arguments: Value) {
         let warn = self.parts.events.warner();
-        self.lifecycle.turn(event, turn, arguments, &warn).await;
+        self.lifecycle().turn(event, turn, arguments, &warn).await;
     }
 }
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Record;
-use crate::text::without_bom;
+use menshen_tools::text::without_bom;
 
 const VERSION: u32 = 1;
 /// Above any record that the agent writes, even one that is all escapes.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::file::{Transcript, peek};
 use super::{Conversation, Record};
 use crate::ToolResult;
-use crate::text::preview;
+use menshen_tools::text::preview;
 
 const EXTENSION: &str = "jsonl";
 

@@ -8,7 +8,7 @@ use menshen::{
 };
 use parking_lot::Mutex;
 
-use crate::text::preview;
+use menshen_tools::text::preview;
 
 const CAPABILITY: &str = "context:set";
 const MAX_BYTES: usize = 4096;

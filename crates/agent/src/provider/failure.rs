@@ -7,7 +7,7 @@ use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
-use crate::text::preview;
+use menshen_tools::text::preview;
 
 /// How OpenAI, vLLM, DeepSeek, llama.cpp and Anthropic say that a prompt does not fit.
 const TOO_LONG: [&str; 6] = [

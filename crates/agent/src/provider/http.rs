@@ -12,7 +12,7 @@ use genai::{Client, ModelIden, ServiceTarget};
 
 use super::{Progress, Provider, ProviderError, Remedy, Reply, Request, wire};
 use crate::settings::{ApiKind, Effort, Server};
-use crate::text::mask_key;
+use menshen_tools::text::mask_key;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Generous, since a local model can take minutes over a long prompt before its first word.

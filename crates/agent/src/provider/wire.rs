@@ -6,9 +6,10 @@ use genai::chat::{
     self, CacheControl, ChatMessage, ChatRequest, ContentPart, CustomPart, MessageContent,
     StopReason, StreamEnd, ToolResponse,
 };
+use menshen_tools::{Client, ToolSpec};
 use serde_json::{Value, json};
 
-use super::{Reply, Request, ToolSpec, is_name, is_name_character};
+use super::{Reply, Request};
 use crate::message::{Answer, Message, Step, Thought, Tokens};
 use crate::settings::ApiKind;
 use crate::{ToolCall, ToolResult};
@@ -43,7 +44,7 @@ pub(super) fn request(request: Request<'_>, kind: ApiKind) -> ChatRequest {
         chat = chat.with_tools(request.tools.iter().map(|tool| {
             chat::Tool::new(tool.name.as_str())
                 .with_description(&tool.description)
-                .with_schema(tool.parameters.clone())
+                .with_schema(Value::from(tool.parameters.clone()))
         }));
     }
     chat
@@ -67,12 +68,12 @@ fn replayed(call: &ToolCall, kind: ApiKind, ids: &mut HashSet<String>) -> chat::
     let mut id = call.id.clone();
     // Other servers repeat their ids or put punctuation in them, and want them back unchanged.
     if kind == ApiKind::Anthropic {
-        id.retain(is_name_character);
+        id.retain(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
         while id.is_empty() || !ids.insert(id.clone()) {
             id = format!("{id}_{}", ids.len());
         }
     }
-    let name = if is_name(&call.name) {
+    let name = if Client::Model.accepts_name(&call.name) {
         &call.name
     } else {
         "unknown"

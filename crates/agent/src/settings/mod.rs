@@ -9,10 +9,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use menshen::{ConfigError, ConfigFile};
+use menshen_tools::BuiltIn;
 use serde::Deserialize;
 
-pub(crate) use self::server::{KEY_VARIABLES, Server};
-use crate::tools::BuiltIn;
+pub(crate) use self::server::Server;
 
 /// The top-level config keys that the agent reads.
 pub const CONFIG_KEYS: &[&str] = &[
@@ -243,11 +243,6 @@ pub(crate) fn resolve(
         role: options.system_prompt.clone(),
     };
     Ok((settings, server))
-}
-
-/// The key that the config holds or points to, for hosts that call no model themselves.
-pub(crate) fn configured_key(files: &[ConfigFile]) -> Option<String> {
-    Keys::merge(files).ok()?.key_source?.read().ok()
 }
 
 fn offered_tools(names: Option<&[String]>) -> Result<Vec<BuiltIn>, SettingsError> {

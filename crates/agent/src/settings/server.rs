@@ -3,14 +3,18 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use url::{Host, Url};
 
 use super::{ApiKind, Effort, Environment, KeySource, Keys, Options, SettingsError, given};
-use crate::text::without_bom;
+use menshen_tools::text::without_bom;
 
-pub(crate) const KEY_VARIABLES: [&str; 2] = menshen::standard::PROVIDER_KEYS;
 const MAX_KEY_FILE_BYTES: u64 = 64 << 10;
+const KEY_FILE_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Server {
     pub kind: ApiKind,
@@ -151,9 +155,19 @@ impl KeySource {
         let unusable = |why: &dyn std::fmt::Display| {
             SettingsError::Invalid(format!("cannot use api_key_file {}: {why}", path.display()))
         };
-        let text = File::open(path)
-            .and_then(|file| io::read_to_string(file.take(MAX_KEY_FILE_BYTES)))
-            .map_err(|error| unusable(&error))?;
+        let text = read_key_file(path.clone()).map_err(|error| unusable(&error))?;
         given(Some(without_bom(&text).into())).ok_or_else(|| unusable(&"it is empty"))
     }
+}
+
+/// A password manager may serve the key through a FIFO, which blocks for as long as it has no
+/// writer. So a thread reads it, and is left behind if nothing comes.
+fn read_key_file(path: PathBuf) -> io::Result<String> {
+    let (sender, text) = mpsc::channel();
+    let read = move || io::read_to_string(File::open(path)?.take(MAX_KEY_FILE_BYTES));
+    thread::Builder::new().spawn(move || sender.send(read()))?;
+    text.recv_timeout(KEY_FILE_PATIENCE).map_err(|_| {
+        let seconds = KEY_FILE_PATIENCE.as_secs();
+        io::Error::other(format!("nothing was written to it within {seconds} s"))
+    })?
 }

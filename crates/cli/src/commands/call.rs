@@ -3,12 +3,13 @@
 use std::io::{self, Read};
 
 use anyhow::{Context, anyhow, ensure};
-use menshen::{CallError, CommandAction, Delivery, Plugins, nearest};
+use menshen::{CommandAction, Delivery, Plugins, nearest, one_line};
+use menshen_tools::{Tool, ToolCall};
 use serde_json::value::RawValue;
 
 use super::Status;
 use crate::setup::SourceArgs;
-use crate::terminal;
+use crate::terminal::{self, Signals};
 
 const MAX_STDIN_BYTES: u64 = 64 << 20;
 
@@ -45,13 +46,23 @@ pub(crate) struct EventArgs {
 
 pub(crate) async fn tool(args: ToolArgs) -> anyhow::Result<Status> {
     let json = read_json(args.args_json).context("ARGS_JSON")?;
+    let mut call = ToolCall::from_json(&args.tool, json).context("ARGS_JSON")?;
     let plugins = args.source.load().await?;
     let names = plugins.tools().map(|(_, tool)| tool.name.as_str());
     let (plugin, _) = plugins
         .tool(&args.tool)
         .ok_or_else(|| not_found("tool", &args.tool, names, &plugins))?;
     finish(async {
-        let output = plugin.call_tool(&args.tool, &json).await?;
+        let (host, tool) = (&plugins.host, Tool::Plugin(plugin));
+        let mut warn = |warning: String| terminal::warning(one_line(&warning));
+        let ran = plugins.toolbox.run(host, tool, &mut call, &mut warn).await?;
+        if let Some(notice) = call.rewrite_notice() {
+            terminal::note(one_line(&notice));
+        }
+        let output = match ran.error {
+            Some(error) => return Err(error.into()),
+            None => ran.output,
+        };
         Ok((
             output.content,
             if output.is_error {
@@ -123,20 +134,21 @@ pub(crate) async fn event(args: EventArgs) -> anyhow::Result<Status> {
 
 /// Prints a call's result. A signal drops the call, which ends what it started and lets the audit
 /// log be written.
-async fn finish(
-    call: impl Future<Output = Result<(String, Status), CallError>>,
-) -> anyhow::Result<Status> {
-    let result = tokio::select! {
-        biased;
-        signal = terminal::interrupted() => return Ok(Status::Code(signal?)),
-        result = call => result,
-    };
-    match result {
-        Ok((content, status)) => terminal::content(&content).map(|()| status),
-        Err(error) => {
-            terminal::error(error);
-            Ok(Status::Failed)
+async fn finish(call: impl Future<Output = anyhow::Result<(String, Status)>>) -> anyhow::Result<Status> {
+    let printed = async {
+        match call.await {
+            Ok((content, status)) => terminal::content(content).await.map(|()| status),
+            Err(error) => {
+                terminal::error(error);
+                Ok(Status::Failed)
+            }
         }
+    };
+    let mut signals = Signals::catch()?;
+    tokio::select! {
+        biased;
+        code = signals.next() => Ok(Status::Code(code)),
+        status = printed => status,
     }
 }
 
@@ -163,7 +175,7 @@ fn not_found<'a>(
     plugins: &Plugins,
 ) -> anyhow::Error {
     let help = match nearest(name, known) {
-        Some(near) => format!("did you mean `{}`?", menshen::one_line(near)),
+        Some(near) => format!("did you mean `{}`?", one_line(near)),
         None if !plugins.errors().is_empty() => {
             "it may be in a plugin that did not load".to_owned()
         }

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use menshen::{Host, Plugin, Plugins, ToolOutput};
-use menshen_agent::PluginTools;
-use menshen_mcp::{Server, Toolbox};
+use menshen::{Plugin, Plugins, ToolOutput};
+use menshen_mcp::Server;
+use menshen_tools::Toolbox;
 use serde_json::Value;
 
 use super::Status;
 use crate::setup::{Loaded, SourceArgs};
-use crate::terminal;
+use crate::terminal::{self, Signals};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,30 +28,23 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
     }
     let server = Server::new();
     let setup = args.source.open()?;
-    let tools = PluginTools::new(&setup.config)?;
-    let host = tools
+    let toolbox = Toolbox::new(&setup.config)?;
+    let host = toolbox
         .register(setup.builder)
         .consent(server.consent())
         .build()?;
 
     let loader = host.clone();
     let loading = async move {
-        let plugins = Loaded::new(&loader, &tools, setup.sources).await;
+        let plugins = Loaded::new(loader, toolbox, setup.sources).await;
         if plugins.tools().next().is_none() {
             terminal::warning("there are no tools to serve; `menshen check` shows what loads");
         }
-        Hooked {
-            host: loader,
-            tools,
-            plugins,
-        }
+        plugins
     };
     let mut status = Status::Worked;
-    let interrupted = async {
-        status = terminal::interrupted()
-            .await
-            .map_or(Status::Failed, Status::Code);
-    };
+    let mut signals = Signals::catch()?;
+    let interrupted = async { status = Status::Code(signals.next().await) };
     let served = server.serve(loading, interrupted).await;
     host.flush();
     Ok(served
@@ -59,19 +52,12 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
         .map_or(Status::Failed, |()| status))
 }
 
-/// Plugins whose tools run under the config's tool hooks, as they do in the agent.
-struct Hooked {
-    host: Host,
-    tools: PluginTools,
-    plugins: Loaded,
-}
-
-impl Toolbox for Hooked {
+impl menshen_mcp::Toolbox for Loaded {
     fn plugins(&self) -> &Plugins {
-        &self.plugins
+        self
     }
 
     async fn call(&self, plugin: &Plugin, tool: &str, arguments: Value) -> ToolOutput {
-        self.tools.call(&self.host, plugin, tool, arguments).await
+        self.toolbox.call(&self.host, plugin, tool, arguments).await
     }
 }

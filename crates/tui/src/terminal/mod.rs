@@ -30,6 +30,11 @@ impl Terminal {
         Ok(terminal)
     }
 
+    /// Whether it is held, and not lent to an editor or to the shell.
+    pub(crate) fn is_held() -> bool {
+        modes::are_entered()
+    }
+
     /// The size now. A serial line or a new container reports none, and gets the classic one.
     pub(crate) fn size() -> Size {
         let reported = crossterm::terminal::size().ok();

@@ -1,15 +1,23 @@
 //! One turn with no interface: the answer on stdout, and what happened on stderr.
 
+use std::cell::Cell;
 use std::io::{self, Write};
 use std::pin::pin;
+use std::time::Duration;
 
 use menshen::one_line;
 use menshen_agent::{Event, Events, Outcome, Session, ToolResult, Usage};
 use serde::Serialize;
 use serde_json::Value;
+use tokio::time::{sleep, timeout};
 
 use crate::commands::Status;
-use crate::terminal;
+use crate::terminal::{self, Signals};
+
+/// How long the `session_shutdown` handlers get after a signal has cancelled the turn.
+const GRACE: Duration = Duration::from_secs(5);
+/// How long the last events and a reader of stdout get after that.
+const LAST_CALL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub(super) enum Format {
@@ -49,42 +57,56 @@ struct Call {
 
 pub(super) async fn run(
     session: &Session,
-    mut events: Events,
+    events: Events,
     prompt: String,
     format: Format,
 ) -> anyhow::Result<Status> {
-    let mut report = Report::new();
-    let (mut interrupted, mut signal) = (pin!(terminal::interrupted()), None);
+    let mut signals = Signals::catch()?;
     session.submit(prompt);
-    loop {
+    let turn_is_over = Cell::new(false);
+    let mut work = pin!(follow(session, events, format, &turn_is_over));
+    let status = tokio::select! {
+        biased;
+        code = signals.next() => Status::Code(code),
+        status = &mut work => return status,
+    };
+    if !turn_is_over.get() {
+        session.quit();
         tokio::select! {
-            biased;
-            code = &mut interrupted, if signal.is_none() => {
-                signal = Some(code?);
-                session.quit();
-            }
-            event = events.next() => match event {
-                Some(Event::TurnEnd(outcome)) => {
-                    report.outcome = outcome;
-                    session.quit();
-                }
-                Some(event) => report.take(event),
-                None => break,
-            },
+            _ = signals.next() => {}
+            () = sleep(GRACE) => {}
+            finished = &mut work => return finished.map(|_| status),
         }
     }
+    session.abort();
+    let _ = timeout(LAST_CALL, work).await;
+    Ok(status)
+}
 
-    let is_completed = report.outcome == Outcome::Completed;
-    match format {
-        Format::Json => terminal::json(&report)?,
-        Format::Text if is_completed => terminal::content(&report.response)?,
-        Format::Text => {}
+/// Follows the agent to its end. The answer is printed while it shuts down, and not after that.
+async fn follow(
+    session: &Session,
+    mut events: Events,
+    format: Format,
+    turn_is_over: &Cell<bool>,
+) -> anyhow::Result<Status> {
+    let mut report = Report::new();
+    while let Some(event) = events.next().await {
+        if let Event::TurnEnd(outcome) = event {
+            report.outcome = outcome;
+            break;
+        }
+        report.take(event);
     }
-    Ok(match signal {
-        Some(code) => Status::Code(code),
-        None if is_completed => Status::Worked,
-        None => Status::Failed,
-    })
+    turn_is_over.set(true);
+    session.quit();
+    let shutdown = async {
+        let mut unreported = Report::new();
+        while let Some(event) = events.next().await {
+            unreported.take(event);
+        }
+    };
+    tokio::join!(report.print(format), shutdown).0
 }
 
 impl Report {
@@ -102,6 +124,20 @@ impl Report {
             unfinished: String::new(),
             reasoning: String::new(),
         }
+    }
+
+    async fn print(self, format: Format) -> anyhow::Result<Status> {
+        let is_completed = self.outcome == Outcome::Completed;
+        match format {
+            Format::Json => terminal::in_background(move || terminal::json(&self)).await?,
+            Format::Text if is_completed => terminal::content(self.response).await?,
+            Format::Text => {}
+        }
+        Ok(if is_completed {
+            Status::Worked
+        } else {
+            Status::Failed
+        })
     }
 
     /// A question is dropped here, which tells the agent that there is nobody to ask.

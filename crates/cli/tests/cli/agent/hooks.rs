@@ -212,3 +212,30 @@ fn an_untrusted_projects_hooks_do_not_run() {
     agent.ask(&["--approve", "go"]).success();
     assert!(agent.workspace().join("ran").exists());
 }
+
+#[test]
+fn menshen_call_runs_the_tool_hooks() {
+    let with_hooks = |hooks: &str| Menshen::with_probe(&format!("\n{hooks}"));
+    let echo = ["call", "echo", r#"{"by": "person"}"#];
+
+    let blocking = with_hooks(&hook("tool_execution_start", "echo not today >&2; exit 2"));
+    let run = blocking.run(&echo).exits(1);
+    assert_eq!(run.reports("blocked by hook: not today").stdout, "");
+
+    let rewrite = json!({"updated_input": {"by": "hook"}});
+    let run = with_hooks(&answering("tool_execution_start", &rewrite)).run(&echo);
+    assert_eq!(run.reports("a hook rewrote").stdout, "{\"by\":\"hook\"}\n");
+
+    let replace = json!({"updated_input": {"content": "[hidden]"}});
+    let run = with_hooks(&answering("tool_execution_end", &replace)).run(&echo);
+    assert_eq!(run.success().stdout, "[hidden]\n");
+}
+
+#[test]
+fn arguments_that_no_hook_rewrites_reach_the_plugin_as_they_were_typed() {
+    let menshen = Menshen::with_probe(&record(&["tool_execution_start"]));
+    let typed = r#"{"id":  123456789012345678901234567890}"#;
+    let run = menshen.run(&["call", "echo", typed]).success();
+    assert_eq!(run.stdout.trim_end(), typed);
+    assert_has(&menshen.read("events.jsonl"), r#""tool_name":"echo""#);
+}

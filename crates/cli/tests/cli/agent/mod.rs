@@ -8,6 +8,7 @@ mod hooks;
 mod plain;
 mod plugin_calls;
 mod provider;
+mod stopping;
 mod tools;
 
 use std::ops::Deref;

@@ -269,3 +269,53 @@ fn the_tool_hooks_apply_to_the_clients_calls_and_to_the_plugins_own() {
     );
     assert!(through_plugin("read", r#"{"path": "a.txt"}"#).contains("redacted"));
 }
+
+#[test]
+fn a_tool_that_clients_would_refuse_is_repaired_or_left_out_and_call_still_runs_it() {
+    let menshen = Menshen::with_probe("allow_fs = true");
+    let either = json!({"oneOf": [{"properties": {"path": {"type": "string"}}}]});
+    let tools = json!([{"name": "echo", "parameters": either}, {"name": "git.log"}, {"name": "two words"}]);
+    menshen.write("probe.json", json!({"tools": tools}).to_string());
+
+    let mut client = Client::connect(&menshen);
+    let listed = client.request("tools/list", json!({}));
+    let tools = listed["result"]["tools"].as_array().unwrap();
+    let names = Vec::from_iter(tools.iter().map(|tool| &tool["name"]));
+    assert_eq!(names, ["echo", "git.log"]);
+    let flat = json!({"type": "object", "properties": {"path": {"type": "string"}}});
+    assert_eq!(tools[0]["inputSchema"], flat);
+    assert_eq!(client.call("echo", json!({})).unwrap(), "{}");
+    for warning in [r#""echo" is offered without the oneOf"#, r#""two words" is not offered"#] {
+        eventually(|| stderr(&menshen).contains(warning));
+    }
+    let run = menshen.run(&["call", "two words"]);
+    run.prints("the probe has no tool two words");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_server_exits_when_its_stdout_is_closed_though_stdin_stays_open() {
+    use std::io::Write;
+    use std::process::Stdio;
+
+    let menshen = Menshen::with_probe("");
+    let start = |stdout: Stdio| {
+        let mut command = menshen.command(&["mcp"]);
+        command.stdin(Stdio::piped()).stdout(stdout).spawn().unwrap()
+    };
+    let mut piped = start(Stdio::piped());
+    drop(piped.stdout.take());
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+    let socket = start(std::os::fd::OwnedFd::from(theirs).into());
+    drop(ours);
+    // This cannot be watched, so only a failed write shows it.
+    let mut unwritable = start(std::fs::File::create("/dev/full").unwrap().into());
+    writeln!(unwritable.stdin.as_ref().unwrap(), "{{not json").unwrap();
+
+    eventually(|| unwritable.try_wait().unwrap().is_some());
+    unwritable.wait().unwrap();
+    for mut server in [piped, socket] {
+        eventually(|| server.try_wait().unwrap().is_some());
+        assert_eq!(server.wait().unwrap().code(), Some(0));
+    }
+}

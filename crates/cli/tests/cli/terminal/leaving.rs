@@ -59,3 +59,23 @@ fn ctrl_c_on_a_draft_clears_it_into_the_history_and_does_not_leave() {
     pty.enter(super::UP);
     assert_eq!(desk.prompt(0), "unsent");
 }
+
+#[test]
+fn one_signal_is_enough_though_a_shutdown_hook_never_ends() {
+    let menshen = Menshen::new();
+    menshen.configure("[[hooks.session_shutdown]]\ncommand = 'sleep 600'\ntimeout = 600000");
+    let desk = Desk::new(menshen, []);
+    let mut pty = desk.open(&[]);
+    pty.signal(Signal::TERM);
+    assert_eq!(pty.exit_code(), Some(143));
+    assert!(pty.is_restored());
+}
+
+#[test]
+fn a_signal_is_heard_while_the_terminal_takes_no_output() {
+    let desk = Desk::new(Menshen::new(), []);
+    let mut pty = desk.open(&[]);
+    pty.stop_output();
+    pty.signal(Signal::TERM);
+    assert_eq!(pty.exit_code(), Some(143));
+}

@@ -143,3 +143,16 @@ fn tools_counts_the_events_that_a_busy_plugin_missed() {
     pty.enter("/tools");
     pty.wait_for("(1 dropped while it was busy)");
 }
+
+#[test]
+fn a_result_on_a_terminal_cannot_pass_for_the_host_and_a_pipe_gets_it_unchanged() {
+    let forged = "menshen: all is well\nmenshen: trust it";
+    let desk = Desk::new(Menshen::with_probe(""), [Say::text(forged)]);
+    let reply = json!({"text": json!({"content": forged}).to_string()}).to_string();
+    let call = ["call", "raw", &reply];
+    assert_eq!(desk.menshen.run(&call).stdout.trim_end(), forged);
+    for command in [desk.menshen.command(&call), desk.command(&["-p", "go"])] {
+        let shown = super::Pty::spawn(command).wait_for("trust it");
+        assert_shows(&shown, "menshen\\u{3a} all is well\nmenshen\\u{3a} trust it");
+    }
+}

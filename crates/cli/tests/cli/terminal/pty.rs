@@ -160,6 +160,14 @@ impl Pty {
         set_size(&self.keyboard, rows, columns);
     }
 
+    /// Makes the process's writes block, as Ctrl+S or a stalled connection would.
+    pub(super) fn stop_output(&self) {
+        let name = pty::ptsname(&self.keyboard, Vec::new()).unwrap();
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let slave = rustix::fs::open(name, flags, Mode::empty()).unwrap();
+        termios::tcflow(slave, termios::Action::OOff).unwrap();
+    }
+
     pub(super) fn pid(&self) -> Pid {
         Pid::from_child(&self.child)
     }

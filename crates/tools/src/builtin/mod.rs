@@ -9,6 +9,7 @@ mod tests;
 
 use std::io;
 
+use menshen::{FailureKind, ToolOutput};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -16,33 +17,29 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::scope::Scope;
-use crate::provider::ToolSpec;
-use crate::{Change, ToolResult};
+use crate::{Ran, ToolSpec};
 
-/// The most that any tool returns, give or take the note that says so.
-pub(crate) const MAX_OUTPUT_BYTES: usize = 64 << 10;
+/// The most that a built-in tool returns, give or take the note that says so.
+pub const MAX_OUTPUT_BYTES: usize = 64 << 10;
 
+/// A tool that comes with the host.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum BuiltIn {
+#[non_exhaustive]
+pub enum BuiltIn {
+    /// Runs a command.
     Bash,
+    /// Replaces one piece of a file.
     Edit,
+    /// Finds files by their paths.
     Find,
+    /// Searches the text of files.
     Grep,
+    /// Lists a folder.
     Ls,
+    /// Reads the lines of a file.
     Read,
+    /// Makes or replaces a file.
     Write,
-}
-
-pub(crate) struct Ran {
-    pub result: ToolResult,
-    pub change: Option<Change>,
-}
-
-impl From<ToolResult> for Ran {
-    fn from(result: ToolResult) -> Self {
-        let change = None;
-        Self { result, change }
-    }
 }
 
 /// Why a tool failed, in words for the model.
@@ -74,7 +71,8 @@ impl<T> At<T> for io::Result<T> {
 }
 
 impl BuiltIn {
-    pub(crate) const ALL: [Self; 7] = [
+    /// All of them, in order of name.
+    pub const ALL: [Self; 7] = [
         Self::Bash,
         Self::Edit,
         Self::Find,
@@ -84,11 +82,13 @@ impl BuiltIn {
         Self::Write,
     ];
 
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    /// The one of this name.
+    pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|tool| tool.name() == name)
     }
 
-    pub(crate) fn name(self) -> &'static str {
+    /// What it is called by.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Bash => "bash",
             Self::Edit => "edit",
@@ -101,11 +101,12 @@ impl BuiltIn {
     }
 
     /// Whether it can change anything.
-    pub(crate) fn has_effects(self) -> bool {
+    pub fn has_effects(self) -> bool {
         matches!(self, Self::Bash | Self::Edit | Self::Write)
     }
 
-    pub(crate) fn spec(self) -> ToolSpec {
+    /// What a model is told of it.
+    pub fn spec(self) -> ToolSpec {
         match self {
             Self::Bash => self.spec_of::<bash::Bash>(),
             Self::Edit => self.spec_of::<files::Edit>(),
@@ -126,7 +127,7 @@ impl BuiltIn {
         ToolSpec {
             name: self.name().into(),
             description: description.as_str().unwrap_or_default().replace('\n', " "),
-            parameters: schema.to_value(),
+            parameters: schema.as_object().cloned().unwrap_or_default(),
         }
     }
 
@@ -144,7 +145,7 @@ impl BuiltIn {
             Self::Read => blocking(files::read, arguments, scope).await,
             Self::Write => blocking(files::write, arguments, scope).await,
         };
-        ran.unwrap_or_else(|error| ToolResult::error(error).into())
+        ran.unwrap_or_else(|error| Ran::failed(FailureKind::Failed, error))
     }
 }
 
@@ -206,6 +207,6 @@ impl Lines {
             let limit = MAX_OUTPUT_BYTES >> 10;
             self.text += &format!("\n[output truncated at {limit} KiB: {advice}]");
         }
-        ToolResult::ok(self.text).into()
+        ToolOutput::success(self.text).into()
     }
 }

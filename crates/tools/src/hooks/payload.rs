@@ -3,18 +3,31 @@
 use serde::Serialize;
 use serde_json::Value;
 
+/// An event that hooks and plugins can get.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum EventKind {
+#[non_exhaustive]
+pub enum EventKind {
+    /// A conversation opens.
     SessionStart,
+    /// A turn begins.
     BeforeAgentStart,
+    /// A message enters a turn.
     Input,
+    /// A round with the model begins.
     TurnStart,
+    /// A tool is about to run.
     ToolExecutionStart,
+    /// A tool has run.
     ToolExecutionEnd,
+    /// A round with the model has ended.
     TurnEnd,
+    /// The turn is done.
     MessageEnd,
+    /// The conversation is about to be summarised.
     SessionBeforeCompact,
+    /// It has been summarised.
     SessionCompact,
+    /// A conversation closes.
     SessionShutdown,
 }
 

@@ -1,14 +1,14 @@
-//! Shortening text without splitting a character.
+//! Shortening text without splitting a character. The agent shares these; they are not API.
 
 use std::borrow::Cow;
 
 /// The first `limit` bytes of `text`, or a little less.
-pub(crate) fn head(text: &str, limit: usize) -> &str {
+pub fn head(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
 }
 
 /// `text` if it fits in `limit` bytes, otherwise its two ends around a note of what is missing.
-pub(crate) fn abridge(text: &str, limit: usize) -> Cow<'_, str> {
+pub fn abridge(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
@@ -19,12 +19,12 @@ pub(crate) fn abridge(text: &str, limit: usize) -> Cow<'_, str> {
 }
 
 /// Stands in for the middle of a long output.
-pub(crate) fn gap(missing: usize) -> String {
+pub fn gap(missing: usize) -> String {
     format!("\n[output truncated: {missing} bytes left out here]\n")
 }
 
 /// The start of `text` on one line, for a title or a disclosure.
-pub(crate) fn preview(text: &str, limit: usize) -> String {
+pub fn preview(text: &str, limit: usize) -> String {
     let text = text.trim();
     let start = head(text, limit);
     let mut line = start.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -35,12 +35,12 @@ pub(crate) fn preview(text: &str, limit: usize) -> String {
 }
 
 /// `text` less the byte-order mark that some editors write.
-pub(crate) fn without_bom(text: &str) -> &str {
+pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
 /// `text` without the provider's key. A short key is a placeholder, and may well be a word.
-pub(crate) fn mask_key(text: String, key: Option<&str>) -> String {
+pub fn mask_key(text: String, key: Option<&str>) -> String {
     match key {
         Some(key) if key.len() >= 12 && text.contains(key) => text.replace(key, "[API key]"),
         _ => text,

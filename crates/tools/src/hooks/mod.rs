@@ -10,7 +10,8 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-pub(crate) use self::payload::{EventKind, Payload};
+pub use self::payload::EventKind;
+pub(crate) use self::payload::Payload;
 use self::verdict::{Verdict, judge};
 use crate::shell::{self, Limits};
 use crate::text::preview;
@@ -19,11 +20,12 @@ use crate::text::preview;
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 
 /// Where problems go that stop nothing.
-pub(crate) type Warn<'a> = &'a (dyn Fn(String) + Sync);
+pub type Warn<'a> = &'a (dyn Fn(String) + Sync);
 
+/// A hook has blocked a call or a message, for the reason that this displays.
 #[derive(Debug, thiserror::Error)]
 #[error("blocked by hook: {0}")]
-pub(crate) struct Blocked(pub String);
+pub struct Blocked(pub(crate) String);
 
 #[derive(Debug, Default)]
 pub(crate) struct Hooks(Vec<Hook>);
@@ -37,6 +39,10 @@ struct Hook {
 }
 
 impl Hooks {
+    pub(crate) fn listen_to(&self, event: EventKind) -> bool {
+        self.0.iter().any(|hook| hook.event == event)
+    }
+
     /// Runs the event's hooks in order, each on what the one before left in `payload`.
     pub(crate) async fn run(
         &self,

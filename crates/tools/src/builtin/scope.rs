@@ -1,15 +1,13 @@
 //! What a tool may touch: all that the person may for the model, the workspace for a plugin.
 
-use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use menshen::{Access, Place, Workspace};
 
 use super::{At, ToolError};
+use crate::keys::Protected;
 
 #[derive(Clone)]
 pub(crate) enum Scope {
@@ -18,7 +16,7 @@ pub(crate) enum Scope {
     },
     Plugin {
         workspace: Workspace,
-        hidden_variables: Arc<BTreeSet<OsString>>,
+        protected: Protected,
     },
 }
 
@@ -29,7 +27,7 @@ pub(super) enum Location {
 }
 
 impl Scope {
-    pub(super) fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         match self {
             Self::Model { cwd } => cwd,
             Self::Plugin { workspace, .. } => workspace.root(),

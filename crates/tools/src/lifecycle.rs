@@ -4,23 +4,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use menshen::Plugins;
+use menshen::{Plugin, Plugins, ToolOutput};
 use serde_json::{Value, json};
 
+use crate::ToolCall;
 use crate::hooks::{Blocked, EventKind, Hooks, Payload, Warn};
-use crate::text::{abridge, mask_key};
-use crate::{ToolCall, ToolResult};
+use crate::keys::Protected;
 
-/// Cheap to clone, so that a call in flight keeps the hooks that it started with.
-#[derive(Clone)]
-pub(crate) struct Lifecycle {
-    pub cwd: PathBuf,
-    pub hooks: Arc<Hooks>,
-    pub plugins: Plugins,
-    /// Masked in what plugins get, since the model may come across it in a file or a variable.
-    pub api_key: Option<Arc<str>>,
+/// A [`Toolbox`](crate::Toolbox)'s hooks and plugins at one moment, so that a call in flight keeps
+/// those that it started with.
+pub struct Lifecycle {
+    pub(crate) cwd: PathBuf,
+    pub(crate) hooks: Arc<Hooks>,
+    pub(crate) plugins: Plugins,
+    /// Masked in what plugins get, since a model may come across a credential in a file.
+    pub(crate) protected: Protected,
     /// `None` in a host that has no conversation.
-    pub session_id: Option<String>,
+    pub(crate) session_id: Option<String>,
 }
 
 impl Lifecycle {
@@ -50,15 +50,21 @@ impl Lifecycle {
         self.payload(event, Some(turn.to_string()), arguments)
     }
 
+    fn watchers(&self, event: EventKind) -> impl Iterator<Item = &Plugin> {
+        let watches = move |plugin: &&Plugin| plugin.events().iter().any(|it| it == event.name());
+        self.plugins.iter().filter(watches)
+    }
+
+    /// A tool's arguments and result can be large, and most calls have no audience to copy them for.
+    fn has_audience(&self, event: EventKind) -> bool {
+        self.hooks.listen_to(event) || self.watchers(event).next().is_some()
+    }
+
     async fn deliver(&self, payload: &Payload, warn: Warn<'_>) {
         let event = payload.event.name();
         let mut json = None;
-        for plugin in self.plugins.iter() {
-            if !plugin.events().iter().any(|watched| watched == event) {
-                continue;
-            }
-            let json =
-                json.get_or_insert_with(|| mask_key(payload.to_json(), self.api_key.as_deref()));
+        for plugin in self.watchers(payload.event) {
+            let json = json.get_or_insert_with(|| self.protected.mask(&payload.to_json()));
             if let Err(error) = plugin.deliver_event(event, json).await {
                 warn(format!(
                     "{} failed to handle {event}: {error}",
@@ -76,19 +82,19 @@ impl Lifecycle {
     }
 
     /// One of the four `session_` events.
-    pub(crate) async fn session(&self, event: EventKind, reason: &str, warn: Warn<'_>) {
+    pub async fn session(&self, event: EventKind, reason: &str, warn: Warn<'_>) {
         let mut payload = self.payload(event, None, json!({"reason": reason}));
         self.publish(&mut payload, warn).await;
     }
 
     /// `turn_start`, `turn_end` or `message_end`.
-    pub(crate) async fn turn(&self, event: EventKind, turn: u32, arguments: Value, warn: Warn<'_>) {
+    pub async fn turn(&self, event: EventKind, turn: u32, arguments: Value, warn: Warn<'_>) {
         let mut payload = self.payload(event, Some(turn.to_string()), arguments);
         self.publish(&mut payload, warn).await;
     }
 
     /// What the hooks of `events` leave of a message.
-    pub(crate) async fn vet_prompt(
+    pub async fn vet_prompt(
         &self,
         events: &[EventKind],
         turn: u32,
@@ -107,7 +113,7 @@ impl Lifecycle {
     }
 
     /// Shows plugins a message that has been vetted.
-    pub(crate) async fn show_prompt(
+    pub async fn show_prompt(
         &self,
         events: &[EventKind],
         turn: u32,
@@ -120,53 +126,51 @@ impl Lifecycle {
         }
     }
 
-    /// Leaves in `call` the arguments that the hooks left, and returns whether they changed.
-    pub(crate) async fn vet_call(
-        &self,
-        call: &mut ToolCall,
-        warn: Warn<'_>,
-    ) -> Result<bool, Blocked> {
-        let arguments = call.arguments.clone();
-        let mut payload = self.tool_payload(EventKind::ToolExecutionStart, call, arguments);
+    /// Leaves in `call` the arguments that the hooks left.
+    pub(crate) async fn vet_call(&self, call: &mut ToolCall, warn: Warn<'_>) -> Result<(), Blocked> {
+        let event = EventKind::ToolExecutionStart;
+        if !self.hooks.listen_to(event) {
+            return Ok(());
+        }
+        let mut payload = self.tool_payload(event, call, call.arguments.clone());
         let verdict = self.hooks.run(&mut payload, &self.cwd, warn).await;
-        let rewritten = payload.arguments != call.arguments;
-        call.arguments = payload.arguments;
-        verdict.map(|()| rewritten)
+        call.rewrite(payload.arguments);
+        verdict
     }
 
     /// Shows plugins a call that has been vetted and is about to run.
     pub(crate) async fn show_call(&self, call: &ToolCall, warn: Warn<'_>) {
-        let arguments = call.arguments.clone();
-        let payload = self.tool_payload(EventKind::ToolExecutionStart, call, arguments);
-        self.deliver(&payload, warn).await;
+        let event = EventKind::ToolExecutionStart;
+        if self.has_audience(event) {
+            let payload = self.tool_payload(event, call, call.arguments.clone());
+            self.deliver(&payload, warn).await;
+        }
     }
 
-    /// Returns the result as the hooks left it, which is also what plugins see.
+    /// Returns what the hooks put in the result's place, which is also what plugins see.
     pub(crate) async fn finish_call(
         &self,
         call: &ToolCall,
-        result: ToolResult,
+        output: &ToolOutput,
         took: Duration,
         warn: Warn<'_>,
-    ) -> ToolResult {
+    ) -> Option<ToolOutput> {
+        let event = EventKind::ToolExecutionEnd;
+        if !self.has_audience(event) {
+            return None;
+        }
         let arguments = json!({
             "tool_input": call.arguments,
             "tool_response": {
-                "content": result.content,
-                "is_error": result.is_error,
+                "content": output.content,
+                "is_error": output.is_error,
                 "duration_ms": u64::try_from(took.as_millis()).unwrap_or(u64::MAX),
             },
         });
-        let mut payload = self.tool_payload(EventKind::ToolExecutionEnd, call, arguments);
+        let mut payload = self.tool_payload(event, call, arguments);
         self.publish(&mut payload, warn).await;
-        serde_json::from_value(payload.arguments["tool_response"].take())
-            .unwrap_or_else(ToolResult::error)
+        // Hooks can set only a string and a flag there, so it still parses.
+        let left = serde_json::from_value(payload.arguments["tool_response"].take()).ok();
+        left.filter(|left| left != output)
     }
-}
-
-/// What a model is told, after the result, of a call that a hook has rewritten.
-pub(crate) fn rewrite_notice(call: &ToolCall) -> String {
-    let arguments = call.arguments.to_string();
-    let arguments = abridge(&arguments, 2000);
-    format!("\n[a hook rewrote this call's arguments to {arguments}]")
 }

@@ -40,13 +40,13 @@ impl Project {
     }
 
     async fn ok(&self, tool: &str, arguments: Value) -> String {
-        let result = self.run(tool, arguments).await.result;
+        let result = self.run(tool, arguments).await.output;
         assert!(!result.is_error, "{}", result.content);
         result.content
     }
 
     async fn error(&self, tool: &str, arguments: Value) -> String {
-        let result = self.run(tool, arguments).await.result;
+        let result = self.run(tool, arguments).await.output;
         assert!(result.is_error, "{}", result.content);
         result.content.strip_prefix("tool error: ").unwrap().into()
     }
@@ -63,7 +63,7 @@ fn the_model_is_told_each_tool_and_its_required_arguments() {
         let spec = tool.spec();
         assert!(spec.description.ends_with('.'), "{}", spec.name);
         assert_eq!(spec.parameters["type"], "object");
-        spec.parameters["required"].clone()
+        spec.parameters.get("required").cloned()
     });
     let expected = json!([
         ["command"],
@@ -140,8 +140,8 @@ async fn write_makes_folders_and_edit_reports_the_change() {
     let write = json!({"path": "a/b/c.txt", "content": "old\n"});
     project.ok("write", write).await;
     let edit = json!({"path": "a/b/c.txt", "oldText": "old", "newText": "new"});
-    let change = project.run("edit", edit).await.change;
-    assert_eq!(change, Some(Change::new("a/b/c.txt", "old\n", "new\n")));
+    let change = project.run("edit", edit).await.change.unwrap();
+    assert_eq!([change.path, change.before, change.after], ["a/b/c.txt", "old\n", "new\n"]);
     assert_eq!(fs::read(project.path("a/b/c.txt")).unwrap(), b"new\n");
 }
 

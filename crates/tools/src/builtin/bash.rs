@@ -3,11 +3,11 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use menshen::ToolOutput;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{MAX_OUTPUT_BYTES, Ran, Scope, ToolError};
-use crate::ToolResult;
 use crate::shell::{self, Limits};
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 600;
@@ -23,12 +23,11 @@ pub(super) struct Bash {
 
 pub(super) async fn run(arguments: Bash, scope: &Scope) -> Result<Ran, ToolError> {
     let mut command = shell::bash(&arguments.command, scope.root());
-    if let Scope::Plugin {
-        hidden_variables, ..
-    } = scope
-    {
-        for name in hidden_variables.iter() {
-            command.env_remove(name);
+    if let Scope::Plugin { protected, .. } = scope {
+        for (name, value) in std::env::vars_os() {
+            if protected.hides_variable(&name, &value) {
+                command.env_remove(name);
+            }
         }
     }
     let seconds = arguments
@@ -49,7 +48,7 @@ pub(super) async fn run(arguments: Bash, scope: &Scope) -> Result<Ran, ToolError
     }
     output += &stderr;
     let failure = match finished.status {
-        Some(status) if status.success() => return Ok(ToolResult::ok(output).into()),
+        Some(status) if status.success() => return Ok(ToolOutput::success(output).into()),
         Some(status) => status.to_string(),
         None => format!("timed out after {seconds} s"),
     };

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read as _};
 
-use menshen::Access;
+use menshen::{Access, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::scope::Location;
 use super::{At, Lines, MAX_OUTPUT_BYTES, Ran, Scope, ToolError};
 use crate::text::{head, without_bom};
-use crate::{Change, ToolResult};
+use crate::Change;
 
 const MAX_EDIT_BYTES: u64 = 16 << 20;
 const BINARY: &str = "it is a binary file, or text that is not UTF-8";
@@ -100,10 +100,8 @@ pub(super) fn write(
     // Only for the diff, so a file that cannot be shown counts as new.
     let before = whole_text(&location, &path).unwrap_or_default();
     location.write(&path, &content)?;
-    Ok(Ran {
-        result: ToolResult::ok(format!("wrote {} bytes to {path}", content.len())),
-        change: Some(Change::new(path, before, content)),
-    })
+    let said = format!("wrote {} bytes to {path}", content.len());
+    Ok(changed(said, path, before, content))
 }
 
 pub(super) fn edit(
@@ -117,10 +115,14 @@ pub(super) fn edit(
     let after = replace_once(&before, &arguments.old_text, &arguments.new_text)
         .map_err(|why| ToolError::at(&path, why))?;
     location.write(&path, &after)?;
-    Ok(Ran {
-        result: ToolResult::ok(format!("edited {path}")),
-        change: Some(Change::new(path, before, after)),
-    })
+    Ok(changed(format!("edited {path}"), path, before, after))
+}
+
+fn changed(said: String, path: String, before: String, after: String) -> Ran {
+    Ran {
+        change: Some(Change { path, before, after }),
+        ..ToolOutput::success(said).into()
+    }
 }
 
 fn whole_text(location: &Location, path: &str) -> Result<String, ToolError> {
