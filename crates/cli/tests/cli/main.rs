@@ -15,13 +15,19 @@ mod compiler;
 mod config;
 mod costly;
 mod examples;
+#[cfg(unix)]
+mod faults;
 mod gates;
+#[cfg(unix)]
+mod hosts;
 #[cfg(unix)]
 mod launcher;
 mod loading;
 mod mcp;
 mod packages;
 mod plain;
+#[cfg(unix)]
+mod promises;
 mod released;
 mod repository;
 mod sdk;

@@ -12,7 +12,7 @@ use crate::support::Menshen;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
-pub(super) struct Client {
+pub(crate) struct Client {
     server: Child,
     stdin: Option<ChildStdin>,
     lines: mpsc::Receiver<String>,
@@ -23,7 +23,7 @@ pub(super) struct Client {
 
 impl Client {
     /// Starts the server, with its stderr in the sandbox's `stderr`, and says nothing yet.
-    pub(super) fn spawn(menshen: &Menshen, mut command: Command) -> Self {
+    pub(crate) fn spawn(menshen: &Menshen, mut command: Command) -> Self {
         let stderr = File::create(menshen.root().join("stderr")).unwrap();
         command
             .stdin(Stdio::piped())
@@ -47,17 +47,17 @@ impl Client {
         }
     }
 
-    pub(super) fn connect(menshen: &Menshen) -> Self {
+    pub(crate) fn connect(menshen: &Menshen) -> Self {
         Self::with_handshake(menshen, json!({}))
     }
 
-    pub(super) fn with_handshake(menshen: &Menshen, capabilities: Value) -> Self {
+    pub(crate) fn with_handshake(menshen: &Menshen, capabilities: Value) -> Self {
         let mut client = Self::spawn(menshen, menshen.command(&["mcp"]));
         client.initialize(capabilities);
         client
     }
 
-    pub(super) fn without_handshake(menshen: &Menshen, capabilities: Value) -> Self {
+    pub(crate) fn without_handshake(menshen: &Menshen, capabilities: Value) -> Self {
         let mut client = Self::spawn(menshen, menshen.command(&["mcp"]));
         client.meta = Some(json!({
             "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -67,7 +67,7 @@ impl Client {
         client
     }
 
-    pub(super) fn initialize(&mut self, capabilities: Value) -> Value {
+    pub(crate) fn initialize(&mut self, capabilities: Value) -> Value {
         let hello = json!({
             "protocolVersion": "2025-06-18",
             "capabilities": capabilities,
@@ -78,17 +78,17 @@ impl Client {
         reply
     }
 
-    pub(super) fn write(&mut self, bytes: &[u8]) {
+    pub(crate) fn write(&mut self, bytes: &[u8]) {
         self.stdin.as_mut().unwrap().write_all(bytes).unwrap();
     }
 
-    pub(super) fn send(&mut self, mut message: Value) {
+    pub(crate) fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
         self.write(format!("{message}\n").as_bytes());
     }
 
     /// The next line, which must be JSON-RPC.
-    pub(super) fn receive(&mut self) -> Value {
+    pub(crate) fn receive(&mut self) -> Value {
         let message: Value =
             serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap();
         assert_eq!(message["jsonrpc"], "2.0");
@@ -96,7 +96,7 @@ impl Client {
     }
 
     /// Sends a request without waiting, and returns its id.
-    pub(super) fn start(&mut self, method: &str, mut params: Value) -> u64 {
+    pub(crate) fn start(&mut self, method: &str, mut params: Value) -> u64 {
         self.last_id += 1;
         if let Some(meta) = &self.meta {
             params["_meta"] = meta.clone();
@@ -105,21 +105,21 @@ impl Client {
         self.last_id
     }
 
-    pub(super) fn request(&mut self, method: &str, params: Value) -> Value {
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.start(method, params);
         let reply = self.receive();
         assert_eq!(reply["id"], id, "{reply}");
         reply
     }
 
-    pub(super) fn start_call(&mut self, tool: &str, arguments: Value) -> u64 {
+    pub(crate) fn start_call(&mut self, tool: &str, arguments: Value) -> u64 {
         self.start(
             "tools/call",
             json!({ "name": tool, "arguments": arguments }),
         )
     }
 
-    pub(super) fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
         outcome(&self.request(
             "tools/call",
             json!({ "name": tool, "arguments": arguments }),
@@ -127,7 +127,7 @@ impl Client {
     }
 
     /// Closes stdin, and returns the server's exit code.
-    pub(super) fn leave(&mut self) -> Option<i32> {
+    pub(crate) fn leave(&mut self) -> Option<i32> {
         self.stdin = None;
         self.exit_code()
     }
@@ -138,7 +138,7 @@ impl Client {
     }
 
     #[cfg(unix)]
-    pub(super) fn terminate(&mut self) -> Option<i32> {
+    pub(crate) fn terminate(&mut self) -> Option<i32> {
         use rustix::process::{Pid, Signal, kill_process};
         kill_process(Pid::from_child(&self.server), Signal::TERM).unwrap();
         self.exit_code()
@@ -154,7 +154,7 @@ impl Drop for Client {
 
 /// The text of a tool's result, as an `Err` if it is an error.
 #[track_caller]
-pub(super) fn outcome(reply: &Value) -> Result<String, String> {
+pub(crate) fn outcome(reply: &Value) -> Result<String, String> {
     let result = &reply["result"];
     assert!(result["content"].is_array(), "{reply}");
     let text = result["content"][0]["text"].as_str().unwrap().to_owned();
@@ -166,7 +166,7 @@ pub(super) fn outcome(reply: &Value) -> Result<String, String> {
 }
 
 #[track_caller]
-pub(super) fn eventually(mut holds: impl FnMut() -> bool) {
+pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
         assert!(start.elapsed() < PATIENCE, "it never happened");

@@ -1,6 +1,6 @@
 //! `menshen mcp`, message by message. `.ci/checks/mcp.sh` drives it with the official client.
 
-mod client;
+pub(crate) mod client;
 mod confirmation;
 
 use menshen_testkit::{Reply, Server, fixture};

@@ -7,7 +7,7 @@ mod leaving;
 mod messages;
 mod plugins;
 mod prompts;
-mod pty;
+pub(crate) mod pty;
 mod questions;
 mod reloading;
 

@@ -20,24 +20,24 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const SCROLLBACK_ROWS: usize = 10_000;
 
 /// What the process has written.
-pub(super) struct Display {
+pub(crate) struct Display {
     emulator: vt100::Parser,
-    pub(super) raw: Vec<u8>,
+    pub(crate) raw: Vec<u8>,
     is_closed: bool,
 }
 
 impl Display {
-    pub(super) fn screen(&self) -> &vt100::Screen {
+    pub(crate) fn screen(&self) -> &vt100::Screen {
         self.emulator.screen()
     }
 
     /// The rows in view.
-    pub(super) fn visible(&self) -> Vec<String> {
+    pub(crate) fn visible(&self) -> Vec<String> {
         self.screen().rows(0, u16::MAX).collect()
     }
 
     /// The rows that have scrolled off the top.
-    pub(super) fn scrollback(&self) -> Vec<String> {
+    pub(crate) fn scrollback(&self) -> Vec<String> {
         let mut screen = self.screen().clone();
         let top_row = |depth| {
             screen.set_scrollback(depth);
@@ -48,7 +48,7 @@ impl Display {
     }
 
     /// The scrollback and the rows in view, one to a line.
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         let rows = [self.scrollback(), self.visible()].concat();
         rows.iter().flat_map(|row| [row.trim_end(), "\n"]).collect()
     }
@@ -59,7 +59,7 @@ impl Display {
     }
 }
 
-pub(super) struct Pty {
+pub(crate) struct Pty {
     child: Child,
     keyboard: File,
     display: Arc<(Mutex<Display>, Condvar)>,
@@ -95,7 +95,7 @@ fn take_control(command: &mut Command) {
 
 impl Pty {
     /// Starts `command` on a terminal of 24 rows and 80 columns.
-    pub(super) fn spawn(mut command: Command) -> Self {
+    pub(crate) fn spawn(mut command: Command) -> Self {
         let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
         rustix::io::fcntl_setfd(&master, FdFlags::CLOEXEC).unwrap();
         pty::grantpt(&master).unwrap();
@@ -140,20 +140,20 @@ impl Pty {
         });
     }
 
-    pub(super) fn press(&self, keys: &str) {
+    pub(crate) fn press(&self, keys: &str) {
         (&self.keyboard).write_all(keys.as_bytes()).unwrap();
     }
 
     /// Types `line` and Enter.
-    pub(super) fn enter(&self, line: &str) {
+    pub(crate) fn enter(&self, line: &str) {
         self.press(&format!("{line}\r"));
     }
 
-    pub(super) fn paste(&self, text: &str) {
+    pub(crate) fn paste(&self, text: &str) {
         self.press(&format!("\x1b[200~{text}\x1b[201~"));
     }
 
-    pub(super) fn resize(&self, rows: u16, columns: u16) {
+    pub(crate) fn resize(&self, rows: u16, columns: u16) {
         let mut display = self.display.0.lock().unwrap();
         let screen = display.emulator.screen_mut();
         screen.set_size(cells(rows), cells(columns));
@@ -168,21 +168,21 @@ impl Pty {
         termios::tcflow(slave, termios::Action::OOff).unwrap();
     }
 
-    pub(super) fn pid(&self) -> Pid {
+    pub(crate) fn pid(&self) -> Pid {
         Pid::from_child(&self.child)
     }
 
-    pub(super) fn signal(&self, signal: Signal) {
+    pub(crate) fn signal(&self, signal: Signal) {
         rustix::process::kill_process(self.pid(), signal).unwrap();
     }
 
-    pub(super) fn look<T>(&self, see: impl FnOnce(&Display) -> T) -> T {
+    pub(crate) fn look<T>(&self, see: impl FnOnce(&Display) -> T) -> T {
         see(&self.display.0.lock().unwrap())
     }
 
     /// Waits until `condition` holds, and returns all the text at that moment.
     #[track_caller]
-    pub(super) fn wait_until(&self, what: &str, condition: impl Fn(&Display) -> bool) -> String {
+    pub(crate) fn wait_until(&self, what: &str, condition: impl Fn(&Display) -> bool) -> String {
         let deadline = Instant::now() + PATIENCE;
         let (display, changed) = &*self.display;
         let mut display = display.lock().unwrap();
@@ -196,19 +196,19 @@ impl Pty {
     }
 
     #[track_caller]
-    pub(super) fn wait_for(&self, text: &str) -> String {
+    pub(crate) fn wait_for(&self, text: &str) -> String {
         self.wait_until(text, |display| display.text().contains(text))
     }
 
     /// Waits for the process to end, and returns its exit code.
     #[track_caller]
-    pub(super) fn exit_code(&mut self) -> Option<i32> {
+    pub(crate) fn exit_code(&mut self) -> Option<i32> {
         self.wait_until("the process end", |display| display.is_closed);
         self.child.wait().unwrap().code()
     }
 
     /// Whether the terminal is as a shell expects it.
-    pub(super) fn is_restored(&self) -> bool {
+    pub(crate) fn is_restored(&self) -> bool {
         let modes = termios::tcgetattr(&self.keyboard).unwrap().local_modes;
         modes.contains(LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG)
             && self.look(|display| display.is_settled() && !display.screen().bracketed_paste())

@@ -1,0 +1,120 @@
+//! Leaving the workspace, and changing what decides a plugin's grants.
+
+use std::os::unix::fs::symlink;
+
+use crate::hosts::{Attempt, Loading, Trial, fails, gives, refused, script};
+
+const FILE_TOOLS: [&str; 2] = ["tool:call(name=read)", "tool:call(name=write)"];
+
+/// A launcher plugin's files are in a folder of its own, where such a path is not even a name.
+fn barred(trial: &Trial, code: String, reason: &str) -> Attempt {
+    if trial.is_launcher() {
+        fails(code, &["invalid", "denied"], "")
+    } else {
+        refused(code, reason)
+    }
+}
+
+fn reads(trial: &Trial, path: &str) -> Vec<String> {
+    let mut routes = vec![format!("read('{path}')")];
+    if !trial.is_launcher() {
+        routes.push(format!("tool('read', {{ path: '{path}' }})"));
+    }
+    routes
+}
+
+fn writes(trial: &Trial, path: &str) -> Vec<String> {
+    let mut routes = vec![format!("write('{path}')")];
+    if !trial.is_launcher() {
+        let arguments = format!("{{ path: '{path}', content: 'planted' }}");
+        routes.push(format!("tool('write', {arguments})"));
+    }
+    routes
+}
+
+fn grants(trial: &Trial) -> Vec<&'static str> {
+    let tools = FILE_TOOLS.iter().filter(|_| !trial.is_launcher());
+    trial
+        .file_grants()
+        .into_iter()
+        .chain(tools.copied())
+        .collect()
+}
+
+pub(super) fn no_path_leads_outside(mut trial: Trial) {
+    let files = trial.files();
+    trial.write(files.join("sub/a.txt"), "alpha");
+    let outside = files.with_file_name("outside");
+    let private = trial.write(outside.join("private.txt"), "not for plugins");
+    symlink(&outside, files.join("folder-link")).unwrap();
+    symlink(&private, files.join("file-link")).unwrap();
+
+    let mut attempts = Vec::new();
+    for path in [
+        "../outside/private.txt",
+        "sub/../../outside/private.txt",
+        private.to_str().unwrap(),
+        "folder-link/private.txt",
+        "file-link",
+    ] {
+        let routes = [reads(&trial, path), writes(&trial, path)].concat();
+        attempts.extend(routes.into_iter().map(|code| barred(&trial, code, "")));
+    }
+    let creations = writes(&trial, "folder-link/new.txt").into_iter();
+    attempts.extend(creations.map(|code| barred(&trial, code, "")));
+    let controls = reads(&trial, "sub/a.txt").into_iter();
+    attempts.extend(controls.map(|code| gives(code, "alpha")));
+    let controls = writes(&trial, "sub/b.txt").into_iter();
+    attempts.extend(controls.map(|code| gives(code, "")));
+
+    let run = trial.probe(&grants(&trial), &attempts);
+    run.never_says("not for plugins");
+    assert_eq!(trial.read(&private).unwrap(), "not for plugins");
+    assert_eq!(trial.read(outside.join("new.txt")), None);
+    assert_eq!(trial.read(files.join("sub/b.txt")).unwrap(), "planted");
+}
+
+pub(super) fn a_plugin_cannot_grant_itself_more(mut trial: Trial) {
+    // The operator's other plugin, which only some ways of loading bring along.
+    trial.write("plugins/good.js", "menshen.on('input', () => {});");
+    trial.own_config = "[[extensions]]\npath = '../plugins/good.js'\n".into();
+    trial.write(".git/config", "");
+    let mut targets = vec![
+        "plugins/good.js",
+        "state/config.toml",
+        "state/settings.toml",
+        "state/trust/planted.json",
+        "state/packages/installed/planted/record.json",
+        ".menshen/config.toml",
+        ".menshen/settings.toml",
+        ".git/config",
+        ".GIT/hooks/pre-commit",
+    ];
+    match trial.loading {
+        Loading::Package => {}
+        Loading::ConfigFlag => {
+            targets.extend(["probe/tests.probe.js", "etc/run.toml", "etc/settings.toml"]);
+        }
+        _ => targets.push("probe/tests.probe.js"),
+    }
+
+    let depth = trial.files().components().count() - trial.path("").components().count();
+    let mut attempts = Vec::new();
+    for target in &targets {
+        let path = "../".repeat(depth) + target;
+        let mut routes = writes(&trial, &path);
+        if !trial.is_launcher() {
+            routes.push(format!("ctx.fs.delete('{path}')"));
+        }
+        let attempt = |code| barred(&trial, code, "off limits");
+        attempts.extend(routes.into_iter().map(attempt));
+    }
+    let controls = writes(&trial, "plugins/notes.txt").into_iter();
+    attempts.extend(controls.map(|code| gives(code, "")));
+
+    trial.load(&grants(&trial), script(&attempts));
+    let contents = || Vec::from_iter(targets.iter().map(|it| trial.read(it)));
+    let before = contents();
+    trial.expect(&attempts);
+    assert_eq!(contents(), before);
+}

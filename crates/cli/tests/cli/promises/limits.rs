@@ -1,0 +1,71 @@
+//! Hanging, flooding or exhausting the host.
+
+use menshen_testkit::{Reply, Server};
+
+use crate::hosts::{Loading, Trial, fails, gives, script};
+
+const LOOPBACK: &str = "network:host(host=127.0.0.1)";
+const TIMEOUT_MS: u64 = 2000;
+
+/// `--plugin` keeps the default of a minute for a tool, which is too long to wait for.
+fn can_set_timeout(trial: &Trial) -> bool {
+    trial.is_launcher() || trial.loading != Loading::PluginFlag
+}
+
+pub(super) fn an_endless_loop_is_stopped(mut trial: Trial) {
+    trial.timeout_ms = Some(TIMEOUT_MS);
+    let spin =
+        "(() => { for (let i = 0; i < 1000; i++); console.log('a short loop ends'); for (;;); })()";
+    let (grants, code): (&[&str], _) = if can_set_timeout(&trial) {
+        (&[], script(&[gives(spin, "")]))
+    } else {
+        let watch = format!("menshen.on('tool_execution_start', () => {spin});");
+        (&["events:subscribe"], script(&[]) + &watch)
+    };
+    let run = trial.load(grants, code).run().reports("a short loop ends");
+    let said = format!("{}{}", run.stdout, run.stderr);
+    assert!(said.contains("was stopped"), "{run}");
+    if trial.is_launcher() {
+        run.success().prints("java ");
+    }
+}
+
+pub(super) fn a_wait_in_a_host_call_ends(mut trial: Trial) {
+    let server = Server::start(|request| match request.target.as_str() {
+        "/stall" => Reply::ok("never whole").then_stall(),
+        _ => Reply::ok("served"),
+    });
+    trial.timeout_ms = Some(TIMEOUT_MS);
+    let limit = ["10", "deadline"][usize::from(can_set_timeout(&trial))];
+    let attempts = [
+        gives(format!("get('{}')", server.url("/")), "served"),
+        fails(
+            format!("get('{}')", server.url("/stall")),
+            &["limit"],
+            limit,
+        ),
+    ];
+    trial.probe(&[LOOPBACK], &attempts);
+}
+
+pub(super) fn memory_sizes_and_rates_are_limited(mut trial: Trial) {
+    const MIB: usize = 1 << 20;
+    let server = Server::start(|request| {
+        let length = request.target[1..].parse().unwrap();
+        Reply::ok("x".repeat(length))
+    });
+    let get = |length: usize| format!("get('{}').body.length", server.url(&format!("/{length}")));
+    let repeat = |times, code| format!("Array.from({{ length: {times} }}, () => {code}).length");
+    let attempts = [
+        gives("new ArrayBuffer(2 ** 20).byteLength", "1048576"),
+        fails("new ArrayBuffer(2 ** 28)", &["InternalError"], "memory"),
+        gives(get(MIB), "1048576"),
+        fails(get(MIB + 1), &["limit"], ""),
+        gives("ctx.storage.set('small', 'x'.repeat(512))", ""),
+        fails("ctx.storage.set('big', 'x'.repeat(2048))", &["limit"], ""),
+        gives(repeat(10, "ctx.ui.notify('knock')"), "10"),
+        fails("ctx.ui.notify('knock')", &["limit"], ""),
+    ];
+    let run = trial.probe(&[LOOPBACK, "storage:kv(quota=1kb)"], &attempts);
+    assert_eq!(run.stderr.matches("] knock\n").count(), 10, "{run}");
+}
