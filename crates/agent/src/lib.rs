@@ -26,4 +26,4 @@ pub use question::{Question, Subject};
 pub use released::{PluginTools, Serving};
 pub use session::{BUILT_IN_COMMANDS, CommandInfo, Session};
 pub use settings::{ApiKind, CONFIG_KEYS, Effort, Options, Resume, SettingsError};
-pub use start::{StartError, start};
+pub use start::{StartError, idle_host, start};

@@ -10,6 +10,7 @@ use crate::{Event, ToolCall};
 #[derive(Debug)]
 pub struct Question {
     subject: Subject,
+    scope: Option<String>,
     reply: oneshot::Sender<Answer>,
 }
 
@@ -34,12 +35,18 @@ impl Question {
     /// A question, and the receiver that its answer will reach.
     pub fn new(subject: Subject) -> (Self, oneshot::Receiver<Answer>) {
         let (reply, answer) = oneshot::channel();
-        (Self { subject, reply }, answer)
+        let scope = None;
+        (Self { subject, scope, reply }, answer)
     }
 
     /// What is being asked.
     pub fn subject(&self) -> &Subject {
         &self.subject
+    }
+
+    /// A sentence that says what [`Answer::Always`] would cover, if that is among the choices.
+    pub fn scope(&self) -> Option<&str> {
+        self.scope.as_deref()
     }
 
     /// The answers to offer.
@@ -66,9 +73,9 @@ impl Question {
 
 impl Emitter {
     /// `None` if the front end had nobody to put it to.
-    pub(crate) async fn question(&self, subject: Subject) -> Option<Answer> {
+    pub(crate) async fn question(&self, subject: Subject, scope: Option<String>) -> Option<Answer> {
         let (question, answer) = Question::new(subject);
-        self.emit(Event::Question(question));
+        self.emit(Event::Question(Question { scope, ..question }));
         answer.await.ok()
     }
 }
@@ -80,6 +87,6 @@ impl menshen::Consent for Emitter {
             capability: question.capability.to_string(),
             request: question.request.clone(),
         };
-        self.question(subject).await
+        self.question(subject, Some(question.scope.clone())).await
     }
 }

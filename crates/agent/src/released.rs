@@ -15,8 +15,14 @@ use serde_json::Value;
 /// let _serving = tools.serve(&plugins);
 /// # Ok(()) }
 /// ```
-#[derive(Debug, Clone)]
-pub struct PluginTools(Toolbox);
+#[derive(Clone)]
+pub struct PluginTools(Toolbox, Config);
+
+impl std::fmt::Debug for PluginTools {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PluginTools").finish_non_exhaustive()
+    }
+}
 
 /// Tool calls are answered for as long as this lives.
 #[derive(Debug)]
@@ -28,12 +34,12 @@ pub struct Serving {
 impl PluginTools {
     /// See [`Toolbox::new`].
     pub fn new(config: &Config) -> Result<Self, ConfigError> {
-        Toolbox::new(config).map(Self)
+        Ok(Self(Toolbox::new(config)?, config.clone()))
     }
 
     /// See [`Toolbox::register`].
     pub fn register(&self, builder: HostBuilder) -> HostBuilder {
-        self.0.register(builder)
+        self.0.register(builder.config(&self.1))
     }
 
     /// See [`Toolbox::serve`].

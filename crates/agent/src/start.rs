@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use menshen::{Config, Export, HostBuilder, Source};
+use menshen::{Config, Credential, Export, HostBuilder, Source};
 use menshen_tools::Toolbox;
 use parking_lot::Mutex;
 
@@ -14,7 +14,7 @@ use crate::inbox::Inbox;
 use crate::provider::{HttpProvider, Retrying};
 use crate::session::Shared;
 use crate::{
-    BUILT_IN_COMMANDS, ConversationError, Events, Options, Resume, Session,
+    BUILT_IN_COMMANDS, CONFIG_KEYS, ConversationError, Events, Options, Resume, Session,
     SettingsError, settings,
 };
 
@@ -49,7 +49,7 @@ pub fn start(
     let environment = |name: &str| std::env::var(name).ok();
     let (settings, server) = settings::resolve(options, &environment, config.files())?;
     let toolbox = Toolbox::new(config).map_err(SettingsError::Config)?;
-    toolbox.hide_key(server.api_key.as_deref());
+    let api_key = server.api_key.clone().unwrap_or_default();
     let provider = Retrying {
         provider: HttpProvider::new(server).map_err(StartError::Runtime)?,
         retries: settings.max_retries,
@@ -58,20 +58,13 @@ pub fn start(
     let (emitter, events) = Emitter::channel();
     let inbox = Arc::new(Inbox::new(options.interactive));
     let contexts = Arc::new(Contexts::default());
-    let host = toolbox
-        .register(builder)
-        .register(SetContext(Arc::clone(&contexts)))
-        .register(SendMessage {
-            inbox: Arc::clone(&inbox),
-            events: emitter.clone(),
-        })
-        .exports(&[Export::Tools, Export::Commands, Export::Events])
-        .reserve_commands(BUILT_IN_COMMANDS)
-        .manual_turns()
+    let host = register(toolbox.register(builder), &contexts, &inbox, &emitter)
         .output(emitter.clone())
         .consent(emitter.clone())
         .build()
         .map_err(|error| StartError::Runtime(error.into()))?;
+    host.protect(config);
+    host.protected().hide_value(&api_key, Credential::ApiKey);
 
     let store = Store::new(host.home(), host.workspace().root());
     let wanted = match &options.resume {
@@ -103,7 +96,32 @@ pub fn start(
         host,
         toolbox,
         reread: Box::new(reread),
+        config_keys: [CONFIG_KEYS, &options.other_config_keys].concat(),
     };
     tokio::spawn(Agent::run(parts, conversation, warnings, sources));
     Ok((Session(shared), events))
+}
+
+/// Gives a host the agent's operations, for no conversation in particular. It tells what an
+/// installed plugin will be able to do.
+pub fn idle_host(builder: HostBuilder) -> HostBuilder {
+    let (builder, inbox) = (Toolbox::default().register(builder), Inbox::new(false));
+    register(builder, &Arc::default(), &Arc::new(inbox), &Emitter::channel().0)
+}
+
+fn register(
+    builder: HostBuilder,
+    contexts: &Arc<Contexts>,
+    inbox: &Arc<Inbox>,
+    events: &Emitter,
+) -> HostBuilder {
+    builder
+        .register(SetContext(Arc::clone(contexts)))
+        .register(SendMessage {
+            inbox: Arc::clone(inbox),
+            events: events.clone(),
+        })
+        .exports(&[Export::Tools, Export::Commands, Export::Events])
+        .reserve_commands(BUILT_IN_COMMANDS)
+        .manual_turns()
 }

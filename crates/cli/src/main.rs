@@ -113,5 +113,6 @@ fn main() -> ExitCode {
         terminal::error(format_args!("{error:#}"));
         Status::BadInput
     });
+    menshen::stderr::flush();
     status.into()
 }

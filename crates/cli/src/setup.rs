@@ -3,12 +3,12 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use menshen::package::Packages;
 use menshen::{
-    Catalog, Config, Export, FrontEnd, Host, HostBuilder, Plugins, Source, Terminal, default_home,
-    standard,
+    Catalog, ChildCompiler, Export, FrontEnd, Host, HostBuilder, Plan, Plugins, Source, Startup,
+    Terminal, default_home,
 };
-use menshen_agent::CONFIG_KEYS;
 use menshen_tools::{Serving, Toolbox};
 
 use crate::terminal;
@@ -30,6 +30,9 @@ pub(crate) struct SourceArgs {
     /// Use the project's .menshen/config.toml for this run, though you have not trusted it
     #[arg(long)]
     pub(crate) approve: bool,
+    /// Start in this folder, which file grants open
+    #[arg(long, value_name = "DIR")]
+    pub(crate) workspace: Option<PathBuf>,
     /// Print each host call with the gate's decision
     #[arg(long)]
     pub(crate) trace: bool,
@@ -44,25 +47,21 @@ struct EndOfHeading {}
 
 /// A host that is ready to be built, or to be given more.
 pub(crate) struct Setup {
-    pub(crate) config: Config,
+    pub(crate) plan: Plan,
     pub(crate) builder: HostBuilder,
-    pub(crate) sources: Vec<Source>,
-    /// What was said about the config.
-    pub(crate) warnings: Vec<String>,
 }
 
-/// The host that `call`, `mcp` and the agent start from. It asks for consent on the terminal.
-pub(crate) fn host_builder(home: &Path) -> HostBuilder {
-    let builder = Host::builder()
-        .home(home)
-        .exports(&[Export::Tools, Export::Commands, Export::Events])
-        .reserve_tools(standard::TOOLS.iter().copied())
-        .compile_in_child(menshen::ChildCompiler::default())
-        .on_compile(terminal::compiling);
-    match Terminal::attended() {
-        Some(person) => builder.consent(person),
-        None => builder,
-    }
+/// What every host of the command line has.
+pub(crate) fn bundled(builder: HostBuilder) -> HostBuilder {
+    builder
+        .compile_in_child(ChildCompiler::default())
+        .on_compile(terminal::compiling)
+}
+
+/// The plugins that a plan chooses, with the installed packages if those are among them.
+pub(crate) fn sources(plan: &Plan) -> Vec<Source> {
+    let installed = plan.installed(&packages(plan.home()));
+    [plan.sources(), installed.unwrap_or_default()].concat()
 }
 
 /// The packages that `menshen plugin` manages.
@@ -75,82 +74,64 @@ pub(crate) fn packages(home: &Path) -> Packages {
 }
 
 impl SourceArgs {
-    pub(crate) fn from_config(config: Option<PathBuf>) -> Self {
+    pub(crate) fn choosing(
+        config: Option<PathBuf>,
+        plugin: Option<PathBuf>,
+        allow: Vec<String>,
+    ) -> Self {
         Self {
             config,
+            plugin,
+            allow,
             ..Self::default()
         }
     }
 
-    /// Reads the config, and asks about a project's config if there is a terminal to ask on.
-    pub(crate) fn open(&self) -> anyhow::Result<Setup> {
-        let home = default_home()?;
-        let mut config = self.read_config(&home)?;
-        if config.untrusted_project().is_some() && terminal::trusts_project(&config) {
-            config.trust_project()?;
-        }
-        let mut warnings = Vec::from_iter(
-            config
-                .unknown_keys(&[CONFIG_KEYS, &["launcher"]].concat())
-                .iter()
-                .map(ToString::to_string),
-        );
-        warnings.extend(config.untrusted_project().map(|dir| {
-            format!(
-                "skipped the project's config in {}, which you have not trusted as it now is; \
-                 pass --approve for one run, or run `menshen check` in a terminal to trust it",
-                dir.display()
-            )
-        }));
-        warnings.iter().for_each(terminal::warning);
-        let builder = host_builder(&home).config(&config).trace(self.trace);
-        Ok(Setup {
-            sources: self.sources(&config),
-            config,
-            builder,
-            warnings,
+    /// How every host of the command line starts.
+    pub(crate) fn startup(&self) -> anyhow::Result<Startup> {
+        let startup = Startup::new(default_home()?)
+            .approve_project(self.approve)
+            .config_keys(menshen_agent::CONFIG_KEYS)
+            .config_keys(menshen_launcher::CONFIG_KEYS);
+        Ok(match (&self.config, &self.plugin) {
+            (Some(file), _) => startup.only_config(file),
+            (None, Some(file)) => {
+                let source = Source::file(file).written_in(FrontEnd::Flags);
+                startup.only_plugin(self.allow.iter().fold(source, Source::allow))
+            }
+            (None, None) => startup,
         })
     }
 
-    /// Reads the config without a word to the terminal, as for a reload.
-    pub(crate) fn read_config(&self, home: &Path) -> anyhow::Result<Config> {
-        let mut config = match (&self.config, &self.plugin) {
-            (Some(file), _) => Config::from_file(file)?,
-            // The operator's hooks and model still apply; only the entries are left out.
-            (None, Some(_)) => Config::from_home(home)?,
-            (None, None) => Config::discover(home, Path::new("."))?,
-        };
-        if self.approve {
-            config.approve_project()?;
+    /// Reads the config, and asks about a project's config if there is a terminal to ask on.
+    pub(crate) fn open(&self) -> anyhow::Result<Setup> {
+        if let Some(dir) = &self.workspace {
+            std::env::set_current_dir(dir)
+                .with_context(|| format!("cannot use the workspace {}", dir.display()))?;
         }
-        Ok(config)
-    }
-
-    pub(crate) fn sources(&self, config: &Config) -> Vec<Source> {
-        match &self.plugin {
-            Some(file) => vec![self.allow.iter().fold(
-                Source::file(file).written_in(FrontEnd::Flags),
-                Source::allow,
-            )],
-            None if self.config.is_some() => config.sources(),
-            None => {
-                let installed = default_home().map(|home| packages(&home).sources());
-                [config.sources(), installed.unwrap_or_default()].concat()
-            }
+        let mut plan = self.startup()?.plan()?;
+        if plan.config().untrusted_project().is_some() && terminal::trusts_project(plan.config()) {
+            plan.trust_project()?;
         }
+        plan.warnings().iter().for_each(terminal::warning);
+        let builder = bundled(plan.apply_to(Host::builder()))
+            .exports(&[Export::Tools, Export::Commands, Export::Events])
+            .trace(self.trace);
+        let builder = Terminal::attended().into_iter().fold(builder, HostBuilder::consent);
+        Ok(Setup { plan, builder })
     }
 
     pub(crate) async fn load(&self) -> anyhow::Result<Loaded> {
-        self.open()?.load().await
+        Ok(self.open()?.build()?.1.await)
     }
 }
 
 impl Setup {
-    /// Loads the plugins, and reports errors and warnings on stderr.
-    pub(crate) async fn load(self) -> anyhow::Result<Loaded> {
-        let toolbox = Toolbox::new(&self.config)?;
+    /// Builds the host now. The future loads the plugins, and reports their problems on stderr.
+    pub(crate) fn build(self) -> anyhow::Result<(Host, impl Future<Output = Loaded> + use<>)> {
+        let toolbox = Toolbox::new(self.plan.config())?;
         let host = toolbox.register(self.builder).build()?;
-        Ok(Loaded::new(host, toolbox, self.sources).await)
+        Ok((host.clone(), Loaded::new(host, toolbox, sources(&self.plan))))
     }
 }
 
@@ -163,7 +144,7 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    pub(crate) async fn new(host: Host, toolbox: Toolbox, sources: Vec<Source>) -> Self {
+    async fn new(host: Host, toolbox: Toolbox, sources: Vec<Source>) -> Self {
         let plugins = host.load_all(sources).await;
         plugins.errors().iter().for_each(terminal::error);
         plugins.warnings().iter().for_each(terminal::warning);

@@ -10,7 +10,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use menshen::{Config, Terminal, one_line, printable};
+use menshen::{Config, Terminal, one_line, printable, stderr};
 use serde::Serialize;
 
 pub(crate) use self::signals::Signals;
@@ -25,9 +25,7 @@ pub(crate) fn warning(message: impl Display) {
 
 /// A line on stderr that starts with `menshen:`.
 pub(crate) fn note(message: impl Display) {
-    // With stderr closed there is nobody to tell.
-    let _ = io::stderr()
-        .write_all(format!("menshen: {}\n", printable(&message.to_string())).as_bytes());
+    stderr::write(&format!("menshen: {}", printable(&message.to_string())));
 }
 
 /// Text on stdout, made safe for a terminal.

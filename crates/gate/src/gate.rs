@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use crate::audit::Audit;
 use crate::effects::http::Clients;
-use crate::effects::{self, StandIn};
+use crate::effects;
+use crate::released::agent::{self, StandIn};
 use crate::operation::{Operation, Registered};
 use crate::output::{LineKind, Output, Reporter};
 use crate::{Consent, Credential, Protected, SharedConsent, Workspace};
@@ -151,12 +152,7 @@ impl GateBuilder {
     /// A gate with the standard catalog and effects. The agent's three operations check their
     /// grant and then answer that they are not available, until they are registered.
     pub fn standard() -> Self {
-        let only_in_the_agent = "only the agent has a conversation";
-        let catalog = Catalog::standard()
-            .withhold("context:set", only_in_the_agent)
-            .withhold("tool:call", "only the agent has built-in tools")
-            .withhold("message:send", only_in_the_agent);
-        let mut builder = Self::new(catalog);
+        let mut builder = Self::new(agent::withhold(Catalog::standard()));
         effects::register_standard(&mut builder);
         for stand_in in StandIn::ALL {
             builder.register(stand_in);

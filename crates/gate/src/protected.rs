@@ -99,18 +99,12 @@ impl Protected {
         values.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
     }
 
-    /// Whether a variable is hidden by its name, whatever it holds.
-    pub fn names_variable(&self, name: &str) -> bool {
-        self.0.read().variables.contains(&name.to_uppercase())
-    }
-
     /// Whether a variable is hidden, by its name or by what it holds.
     pub fn hides_variable(&self, name: &OsStr, value: &OsStr) -> bool {
-        let value = value.to_string_lossy();
-        let is_it = |(hidden, _): &(String, _)| hidden == value.trim();
-        self.names_variable(&name.to_string_lossy())
-            || self.0.read().values.iter().any(is_it)
-            || self.mask(&value) != value
+        let (registry, value) = (self.0.read(), value.to_string_lossy());
+        (registry.variables).contains(&name.to_string_lossy().to_uppercase())
+            || registry.values.iter().any(|it| it.0 == value.trim())
+            || registry.masked().any(|it| value.contains(it.0))
     }
 
     /// `text` with a mask in place of each credential.
@@ -125,9 +119,15 @@ impl Protected {
     }
 
     /// Whether `text` may be one that [`mask`](Self::mask) has changed.
-    pub fn shows_mask(&self, text: &str) -> bool {
+    pub(crate) fn shows_mask(&self, text: &str) -> bool {
         let registry = self.0.read();
         registry.masked().any(|(_, it)| text.contains(it.mask()))
+    }
+
+    /// Whether `old` has a credential that `new` lacks.
+    pub(crate) fn is_lost(&self, old: &str, new: &str) -> bool {
+        let registry = self.0.read();
+        (registry.masked()).any(|(value, _)| old.contains(value) && !new.contains(value))
     }
 
     /// The values that [`mask`](Self::mask) looks for.

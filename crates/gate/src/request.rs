@@ -58,6 +58,12 @@ impl<T> Request<T> {
         self
     }
 
+    /// Puts off the decision, for an effect that outlasts the request. That effect gets this very
+    /// request as its target, and has to [lease](crate::Caller::lease) it.
+    pub fn deferred(self) -> Request<Self> {
+        Request::with_need(None, self)
+    }
+
     /// Carries data for the effect beside the target. [`Permit::split`](crate::Permit::split)
     /// parts them again.
     pub fn with<U>(self, data: U) -> Request<(T, U)> {

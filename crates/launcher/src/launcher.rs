@@ -1,21 +1,21 @@
 //! A Menshen host with the launcher's catalog and operations.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use menshen::package::Packages;
-use menshen::{Export, Host, HostBuilder, Line, Operation, Output, SetupError, Source};
+use menshen::{Export, Host, HostBuilder, Line, Operation, Output, SetupError, Source, stderr};
 
 use crate::catalog::catalog;
 use crate::folder::GameFolder;
 use crate::ops::accounts::{Account, Accounts};
 use crate::ops::events::Subscriptions;
-use crate::ops::folder::Site;
+use crate::ops::folder::FolderState;
 use crate::ops::game::Game;
 use crate::ops::logs::Recent;
 use crate::session::Session;
 use crate::settings::Settings;
+use crate::tasks::Tasks;
 use crate::token::Redactor;
 use crate::{compatibility, ops};
 
@@ -27,6 +27,7 @@ pub struct Launcher {
     pub(crate) dry_run: bool,
     pub(crate) subscriptions: Arc<Subscriptions>,
     pub(crate) game: Arc<Game>,
+    pub(crate) tasks: Arc<Tasks>,
     redactor: Redactor,
 }
 
@@ -39,10 +40,7 @@ impl Launcher {
             settings: Settings::default(),
             accounts: None,
             folder: None,
-            // A closed stderr is no reason to stop a plugin.
-            output: Box::new(|line: Line| {
-                drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()))
-            }),
+            output: Box::new(|line: Line| stderr::write(&line.to_string())),
             adjustments: Vec::new(),
             desktop: false,
             can_launch: false,
@@ -176,10 +174,11 @@ impl LauncherBuilder {
         host = ops::events::register(host, &subscriptions);
         host = ops::game::register(host, &game, can_launch);
         host = ops::logs::register(host, &recent);
-        host = ops::network::register(host, &tasks, dry_run);
+        host = ops::http::register(host);
+        host = ops::download::register(host, &tasks, dry_run);
         host = ops::tasks::register(host, &tasks);
         host = ops::storage::register(host, dry_run);
-        host = ops::files::register(host, dry_run);
+        host = ops::files::register(host, &tasks, dry_run);
         host = ops::desktop::register_notify(host, desktop && !dry_run);
         if desktop {
             host = ops::desktop::register_system(host, dry_run);
@@ -190,10 +189,9 @@ impl LauncherBuilder {
         if let Some(folder) = folder.clone() {
             host = ops::folder::register(
                 host,
-                Site {
+                FolderState {
                     folder,
-                    home: home.clone(),
-                    tasks,
+                    tasks: Arc::clone(&tasks),
                     game: Arc::clone(&game),
                     dry_run,
                 },
@@ -220,6 +218,7 @@ impl LauncherBuilder {
             dry_run,
             subscriptions,
             game,
+            tasks,
             redactor,
         })
     }

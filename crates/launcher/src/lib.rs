@@ -68,5 +68,5 @@ pub use folder::GameFolder;
 pub use launcher::{Launcher, LauncherBuilder};
 pub use ops::accounts::{Account, AccountKind};
 pub use session::{Launch, RunningGame, Session};
-pub use settings::Settings;
+pub use settings::{CONFIG_KEYS, Settings};
 pub use token::{Redactor, Token};

@@ -114,58 +114,35 @@ impl Session {
         let declared = |source: &Source| Some((source.name(), source.manifest()?.api_version()));
         let api_versions: HashMap<_, _> = sources.iter().filter_map(declared).collect();
 
+        let api_version = |name: &str| api_versions.get(name).copied().unwrap_or(ApiVersion::V2);
+
+        let budget = Hook::OnLoad.budget(launcher.settings.start_timeout);
+        let with_on_load = |source: Source| {
+            let payload = payload(json!({}), api_version(&source.name()));
+            source.start_hook(Hook::OnLoad.name(), &payload, budget)
+        };
+        let sources = Vec::from_iter(sources.into_iter().map(with_on_load));
         let all = host.load_all(sources).await;
         for error in all.errors() {
-            host.announce(
-                error.plugin(),
-                &format!("did not load: {}", error.message()),
-            );
-        }
-        let mut plugins = Vec::<Loaded>::new();
-        for plugin in all.iter() {
-            // Arguments, subscriptions and the data folder go by name.
-            if plugins
-                .iter()
-                .any(|earlier| earlier.plugin.name().eq_ignore_ascii_case(plugin.name()))
-            {
-                host.announce(
-                    plugin.name(),
-                    "did not load: another plugin has the same name",
-                );
-                continue;
+            let (name, why) = (error.plugin(), error.message());
+            host.announce(name, &format!("did not load: {why}"));
+            if !all.iter().any(|plugin| plugin.name() == name) {
+                launcher.subscriptions.forget(name);
+                host.announce(name, "disabled for this run");
             }
-            plugin
-                .warnings()
-                .iter()
-                .for_each(|warning| host.announce(plugin.name(), warning));
-            let api_version = api_versions
-                .get(plugin.name())
-                .copied()
-                .unwrap_or(ApiVersion::V2);
-            plugins.push(Loaded {
-                plugin: plugin.clone(),
+        }
+        let adopt = |plugin: &Plugin| {
+            for warning in plugin.warnings() {
+                host.announce(plugin.name(), warning);
+            }
+            let (api_version, plugin) = (api_version(plugin.name()), plugin.clone());
+            Loaded {
+                plugin,
                 api_version,
-            });
-        }
-
-        let mut session = Self { launcher, plugins };
-        let patience = session.launcher.settings.start_timeout;
-        let loads = session
-            .plugins
-            .iter()
-            .map(|loaded| session.call(loaded, Hook::OnLoad, json!({}), patience));
-        let mut loaded = join_all(loads).await.into_iter();
-        for Loaded { plugin, .. } in session
-            .plugins
-            .extract_if(.., |_| loaded.next() == Some(false))
-        {
-            session.launcher.subscriptions.forget(plugin.name());
-            session
-                .launcher
-                .host
-                .announce(plugin.name(), "disabled for this run");
-        }
-        session
+            }
+        };
+        let plugins = all.iter().map(adopt).collect();
+        Self { launcher, plugins }
     }
 
     /// The launcher that it runs in.
@@ -261,6 +238,16 @@ impl Session {
                 .map(|loaded| self.call(loaded, Hook::OnUnload, json!({}), PATIENCE)),
         )
         .await;
+        self.finish().await;
+    }
+
+    /// Completes the audit log, once no hook runs any more.
+    pub(crate) fn finish(&self) -> impl Future<Output = ()> + use<> {
+        let (tasks, host) = (Arc::clone(&self.launcher.tasks), self.launcher.host.clone());
+        async move {
+            tasks.settle().await;
+            host.flush();
+        }
     }
 
     async fn emit(&self, loaded: &Loaded, event: &'static str, data: &Value, patience: Duration) {
@@ -276,19 +263,14 @@ impl Session {
         &self,
         loaded: &Loaded,
         hook: Hook,
-        mut fields: Value,
+        fields: Value,
         patience: Duration,
     ) -> bool {
         let Loaded {
             plugin,
             api_version,
         } = loaded;
-        fields["launcher"] = json!({"version": VERSION, "apiVersion": api_version.to_string()});
-        let payload = self
-            .launcher
-            .redactor()
-            .redact(&fields.to_string())
-            .into_owned();
+        let payload = payload(fields, *api_version);
         let result = plugin
             .call_hook(hook.name(), &payload, hook.budget(patience))
             .await;
@@ -297,4 +279,9 @@ impl Session {
         }
         result.is_ok()
     }
+}
+
+fn payload(mut fields: Value, api_version: ApiVersion) -> String {
+    fields["launcher"] = json!({"version": VERSION, "apiVersion": api_version.to_string()});
+    fields.to_string()
 }

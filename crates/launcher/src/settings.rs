@@ -10,6 +10,9 @@ use toml::Spanned;
 
 use crate::args::{Extras, List};
 
+/// The top-level config keys that the launcher reads.
+pub const CONFIG_KEYS: &[&str] = &["launcher"];
+
 /// What the operator has set for launcher plugins.
 #[derive(Clone, Debug)]
 pub struct Settings {

@@ -4,13 +4,16 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
-use menshen::Failure;
+use menshen::{Failure, Lease, Permit, effects};
 use parking_lot::Mutex;
 use serde::Serialize;
+use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
 const FINISHED_KEPT: usize = 100;
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
 
 /// How far one task has come, and whether it should stop.
 #[derive(Debug, Default)]
@@ -28,7 +31,7 @@ impl Progress {
     /// Fails once the task is cancelled.
     pub(crate) fn advance(&self, bytes: u64) -> io::Result<()> {
         self.done.fetch_add(bytes, Relaxed);
-        if self.cancelled.is_cancelled() {
+        if self.is_cancelled() {
             Err(io::Error::other("the task was cancelled"))
         } else {
             Ok(())
@@ -37,6 +40,10 @@ impl Progress {
 
     pub(crate) fn cancel(&self) {
         self.cancelled.cancel();
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancelled.is_cancelled()
     }
 
     pub(crate) async fn cancelled(&self) {
@@ -81,6 +88,28 @@ pub(crate) struct TaskInfo {
 pub(crate) struct Tasks {
     started: AtomicU64,
     entries: Mutex<VecDeque<(TaskInfo, Arc<Progress>)>>,
+    /// Each thread at work holds a share of it.
+    threads: Arc<RwLock<()>>,
+}
+
+impl AsRef<Self> for Tasks {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+/// Records how a leased effect ended.
+pub(crate) fn close<T, R>(
+    lease: Lease<T>,
+    progress: &Progress,
+    result: Result<R, Failure>,
+) -> Result<R, Failure> {
+    match &result {
+        // A dropped lease is recorded as cancelled.
+        Err(_) if progress.is_cancelled() => drop(lease),
+        _ => lease.close(result.as_ref().err().map(Failure::kind)),
+    }
+    result
 }
 
 impl Tasks {
@@ -113,12 +142,55 @@ impl Tasks {
         let result = work(Arc::clone(&progress)).await;
         match &result {
             Ok(_) => ending.state = State::Completed,
-            Err(_) if progress.cancelled.is_cancelled() => {}
+            Err(_) if progress.is_cancelled() => {}
             Err(failure) => {
                 (ending.state, ending.detail) = (State::Failed, failure.message().to_owned())
             }
         }
         result
+    }
+
+    /// Runs blocking work that is too short to be listed as a task. Dropping the future cancels it.
+    pub(crate) async fn on_thread<T: Clone + Send + 'static, R: Send + 'static>(
+        &self,
+        lease: Lease<T>,
+        work: impl FnOnce(&Permit<'_, T>, &Arc<Progress>) -> Result<R, Failure> + Send + 'static,
+    ) -> Result<R, Failure> {
+        let progress = Arc::<Progress>::default();
+        let _cancel = progress.cancelled.clone().drop_guard();
+        self.spawn(lease, progress, work).await
+    }
+
+    /// Runs blocking work as a task.
+    pub(crate) async fn run_on_thread<T: Clone + Send + 'static, R: Send + 'static>(
+        &self,
+        title: String,
+        lease: Lease<T>,
+        work: impl FnOnce(&Permit<'_, T>, &Arc<Progress>) -> Result<R, Failure> + Send + 'static,
+    ) -> Result<R, Failure> {
+        self.run(title, |progress| self.spawn(lease, progress, work))
+            .await
+    }
+
+    /// The thread closes the lease, since it may finish after the call has stopped waiting for it.
+    async fn spawn<T: Clone + Send + 'static, R: Send + 'static>(
+        &self,
+        lease: Lease<T>,
+        progress: Arc<Progress>,
+        work: impl FnOnce(&Permit<'_, T>, &Arc<Progress>) -> Result<R, Failure> + Send + 'static,
+    ) -> Result<R, Failure> {
+        let at_work = Arc::clone(&self.threads).read_owned().await;
+        let thread = effects::blocking(move || {
+            let _at_work = at_work;
+            let result = work(&lease.permit(), &progress);
+            close(lease, &progress, result)
+        });
+        thread.await
+    }
+
+    /// Gives the threads whose calls have ended two seconds to clean up and record their outcomes.
+    pub(crate) async fn settle(&self) {
+        drop(tokio::time::timeout(PATIENCE_AT_EXIT, self.threads.write()).await);
     }
 
     pub(crate) fn list(&self) -> Vec<TaskInfo> {

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::sync::SetOnce;
 
 use crate::calls::{Calls, result_of};
-use crate::confirmations::Confirmations;
+use crate::confirmations::ClientUser;
 use crate::{Toolbox, schema};
 
 const INSTRUCTIONS: &str = "These tools are sandboxed plugins. When one is denied access, its \
@@ -22,7 +22,7 @@ const INSTRUCTIONS: &str = "These tools are sandboxed plugins. When one is denie
 
 pub(crate) struct Handler<T> {
     loaded: SetOnce<Loaded<T>>,
-    confirmations: Confirmations,
+    asks_client: bool,
     calls: Calls,
 }
 
@@ -32,10 +32,10 @@ struct Loaded<T> {
 }
 
 impl<T: Toolbox> Handler<T> {
-    pub(crate) fn new(confirmations: Confirmations) -> Self {
+    pub(crate) fn new(asks_client: bool) -> Self {
         Self {
             loaded: SetOnce::new(),
-            confirmations,
+            asks_client,
             calls: Calls::new(),
         }
     }
@@ -43,7 +43,7 @@ impl<T: Toolbox> Handler<T> {
     pub(crate) fn offer(&self, toolbox: T) {
         let offer = Client::Mcp.offer(toolbox.plugins());
         for warning in offer.warnings {
-            eprintln!("menshen: warning: {warning}");
+            menshen::stderr::write(&format!("menshen: warning: {warning}"));
         }
         let _ = self.loaded.set(Loaded {
             toolbox: Arc::new(toolbox),
@@ -83,11 +83,13 @@ impl<T: Toolbox> Handler<T> {
         if let Err(misfit) = schema::check(&tool.parameters, &arguments) {
             return Ok(result_of(ToolOutput::error(misfit)).into());
         }
-        let (toolbox, plugin, tool) = (Arc::clone(toolbox), plugin.clone(), name.to_owned());
-        let confirmations = self.confirmations.clone();
-        let call = self.calls.start(name, |questions| async move {
-            let call = toolbox.call(&plugin, &tool, arguments);
-            confirmations.in_turn(plugin.name(), questions, call).await
+        let (toolbox, tool) = (Arc::clone(toolbox), name.to_owned());
+        let call = self.calls.start(name, |questions| {
+            let plugin = match self.asks_client {
+                true => plugin.asking(ClientUser(Some(questions))),
+                false => plugin.clone(),
+            };
+            async move { toolbox.call(&plugin, &tool, arguments).await }
         })?;
         self.calls.drive(call, context).await
     }

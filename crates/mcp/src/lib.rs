@@ -22,6 +22,7 @@ mod schema;
 mod stdio;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use menshen::{Consent, Plugin, Plugins, ToolOutput};
@@ -29,7 +30,7 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use serde_json::Value;
 
-use crate::confirmations::Confirmations;
+use crate::confirmations::ClientUser;
 use crate::handler::Handler;
 use crate::stdio::Stdio;
 
@@ -41,7 +42,8 @@ pub trait Toolbox: Send + Sync + 'static {
     /// The plugins.
     fn plugins(&self) -> &Plugins;
 
-    /// Runs one of their tools. The future is dropped if the client cancels.
+    /// Runs one of their tools. The future is dropped if the client cancels. It is this
+    /// `plugin` that puts its questions to the client.
     fn call(
         &self,
         plugin: &Plugin,
@@ -75,7 +77,7 @@ impl ServeError {
 /// An MCP server for one client.
 #[derive(Default)]
 pub struct Server {
-    confirmations: Confirmations,
+    asks_client: AtomicBool,
 }
 
 impl Server {
@@ -86,7 +88,8 @@ impl Server {
 
     /// Puts the gate's questions to the client's user. Give it to the host that loads the plugins.
     pub fn consent(&self) -> impl Consent + use<> {
-        self.confirmations.clone()
+        self.asks_client.store(true, Relaxed);
+        ClientUser(None)
     }
 
     /// Serves until stdin ends, stdout is closed or `stop` completes, and then stops the calls that
@@ -100,7 +103,7 @@ impl Server {
         stop: impl Future<Output = ()>,
     ) -> Result<(), ServeError> {
         let (transport, ends) = Stdio::open().map_err(ServeError::new)?;
-        let handler = Arc::new(Handler::new(self.confirmations));
+        let handler = Arc::new(Handler::new(self.asks_client.into_inner()));
         let loader = Arc::clone(&handler);
         let loading = tokio::spawn(async move { loader.offer(loading.await) });
 

@@ -14,8 +14,8 @@ const CHOICES: [(&str, Answer); 4] = [
 
 pub(crate) fn form(question: &Question) -> serde_json::Result<ElicitRequestParams> {
     let message = format!(
-        "The plugin {} wants to {}. This uses {}, which is high risk.",
-        question.plugin, question.request, question.capability,
+        "The plugin {} wants to {}. This uses {}, which is high risk. {}",
+        question.plugin, question.request, question.capability, question.scope,
     );
     // The field is required and has no default, so accepting an empty form allows nothing.
     let schema = json!({

@@ -5,11 +5,12 @@
 
 use std::io::{self, BufRead, Read};
 
-use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 
 const MAX_LINE_BYTES: usize = 16 << 20;
@@ -183,7 +184,11 @@ impl Line {
         if line.is_empty() {
             return Self::Blank;
         }
-        let json: Value = match serde_json::from_slice(line) {
+        if let Err(over) = menshen::json::check(line) {
+            let error = ErrorData::invalid_request(over.to_string(), None);
+            return Self::Malformed(error, id_alone(line));
+        }
+        let mut json: Value = match serde_json::from_slice(line) {
             Ok(json) => json,
             Err(error) => {
                 let error = ErrorData::parse_error(format!("not valid JSON: {error}"), None);
@@ -196,12 +201,36 @@ impl Line {
             .get("id")
             .filter(|_| !is_response)
             .and_then(|id| RequestId::deserialize(id).ok());
-        match serde_json::from_value(json) {
-            Ok(message) => Self::Message(message),
+        // rmcp copies a message once for each kind that it might be.
+        let is_call = json["method"] == "tools/call";
+        let arguments = json.pointer_mut("/params/arguments").filter(|_| is_call);
+        let arguments = arguments.and_then(Value::as_object_mut).map(std::mem::take);
+        match serde_json::from_value::<Box<ClientJsonRpcMessage>>(json) {
+            Ok(mut message) => {
+                if let ClientJsonRpcMessage::Request(outer) = &mut *message
+                    && let ClientRequest::CallToolRequest(call) = &mut outer.request
+                {
+                    call.params.arguments = arguments;
+                }
+                Self::Message(message)
+            }
             Err(_) => {
                 let problem = "not a JSON-RPC 2.0 request, notification or response";
                 Self::Malformed(ErrorData::invalid_request(problem, None), id)
             }
         }
     }
+}
+
+/// A request's id, read without keeping the rest of it.
+fn id_alone(line: &[u8]) -> Option<RequestId> {
+    #[derive(Deserialize)]
+    struct Head<'a> {
+        #[serde(borrow)]
+        id: &'a RawValue,
+        #[serde(rename = "method")]
+        _method: serde::de::IgnoredAny,
+    }
+    let id = serde_json::from_slice::<Head>(line).ok()?.id.get();
+    (!id.starts_with(['[', '{'])).then(|| serde_json::from_str(id).ok())?
 }

@@ -20,7 +20,7 @@ pub struct HostBuilder {
     home: Option<PathBuf>,
     workspace: PathBuf,
     cache_dir: Option<PathBuf>,
-    config: Option<Config>,
+    config: Config,
     conventions: Conventions,
     progress: Option<Box<Progress>>,
     child: Option<ChildCompiler>,
@@ -33,7 +33,7 @@ impl HostBuilder {
             home: None,
             workspace: ".".into(),
             cache_dir: None,
-            config: None,
+            config: Config::default(),
             conventions,
             progress: None,
             child: None,
@@ -62,7 +62,7 @@ impl HostBuilder {
     /// Protects this config's files, and the plugins, keys and secrets that it names. Those of the
     /// configs in the home folder and the workspace are protected in any case.
     pub fn config(mut self, config: &Config) -> Self {
-        self.config = Some(config.clone());
+        self.config.append(config.clone());
         self
     }
 
@@ -168,9 +168,8 @@ impl HostBuilder {
         protected.hide(&cache_dir, "the compile cache");
         // Some MCP clients start a server in `/`, and `/proc/self/environ` holds every secret.
         protected.hide("/proc".as_ref(), "/proc");
-        let config = self.config.unwrap_or_default();
-        config.protect(protected);
-        config.protect_others(protected, &home, gate.workspace().root());
+        self.config.protect(protected);
+        self.config.protect_others(protected, &home, gate.workspace().root());
         Ok(Host {
             gate,
             runtime: Arc::new(runtime),

@@ -1,6 +1,6 @@
 //! From sources to running plugins.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -60,6 +60,7 @@ pub(crate) fn candidates(
         }
     }
     refuse_shared_stores(&mut candidates);
+    refuse_namesakes(&mut candidates);
     candidates
 }
 
@@ -77,6 +78,20 @@ fn refuse_shared_stores(candidates: &mut [Result<Candidate, LoadError>]) {
             && matches!(claims.get(&folder(candidate)), Some((2.., true)))
         {
             let why = "another plugin has the same name, and they would share a store; give one entry a `name`, or rename one of the files";
+            *slot = Err(LoadError::new(&candidate.name, why));
+        }
+    }
+}
+
+/// The app knows its plugins by name, and could not tell whose start hook is calling.
+fn refuse_namesakes(candidates: &mut [Result<Candidate, LoadError>]) {
+    let mut names = HashSet::new();
+    for slot in candidates {
+        if let Ok(candidate) = slot
+            && candidate.source.start_hook.is_some()
+            && !names.insert(candidate.name.to_lowercase())
+        {
+            let why = "another plugin has the same name";
             *slot = Err(LoadError::new(&candidate.name, why));
         }
     }

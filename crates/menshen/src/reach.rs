@@ -10,9 +10,13 @@ use menshen_policy::{Capability, FrontEnd, Grants};
 /// a symlink opens nothing.
 pub(crate) fn resolve(grants: Grants, workspace: &Workspace) -> (Grants, Vec<String>) {
     let (front_end, mut warnings) = (grants.front_end(), Vec::new());
+    let writes = Vec::from_iter(grants.named("fs:write").iter().filter_map(opened_by));
     let grants = grants.with_paths(|grant| {
         let (path, access) = opened_by(grant)?;
         let (remark, real) = match workspace.real_path(&path, access) {
+            Ok(real) if real == path && is_missing(&path, front_end, &writes, workspace) => {
+                ("nothing, as there is no such file or folder".to_owned(), None)
+            }
             Ok(real) if real == path => return None,
             Ok(_) if front_end == FrontEnd::Manifest => (
                 "nothing: a manifest's grant follows no symlink".to_owned(),
@@ -42,8 +46,23 @@ pub(crate) fn resolve(grants: Grants, workspace: &Workspace) -> (Grants, Vec<Str
     (grants, warnings)
 }
 
+/// A manifest is written for any workspace, and a plugin can make what it may write.
+fn is_missing(
+    path: &str,
+    front_end: FrontEnd,
+    writes: &[(String, Access)],
+    workspace: &Workspace,
+) -> bool {
+    let may_make = |(folder, _): &(String, _)| {
+        Path::new(path).starts_with(folder) || Path::new(folder).starts_with(path)
+    };
+    front_end != FrontEnd::Manifest
+        && !writes.iter().any(may_make)
+        && !workspace.root().join(path).exists()
+}
+
 /// The path that a file grant names, and what for.
-pub(crate) fn opened_by(grant: &Capability) -> Option<(String, Access)> {
+fn opened_by(grant: &Capability) -> Option<(String, Access)> {
     let access = match grant.name() {
         "fs:read" => Access::Read,
         "fs:write" => Access::Write,

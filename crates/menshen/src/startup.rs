@@ -1,6 +1,6 @@
 //! From a home folder and a choice of plugins to what a host loads.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use menshen_policy::{ConfigError, one_line};
 
@@ -109,6 +109,11 @@ impl Plan {
     /// The config files in use.
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    /// Where the host's state lives.
+    pub fn home(&self) -> &Path {
+        &self.startup.home
     }
 
     /// See [`Config::trust_project`].

@@ -1,5 +1,9 @@
 //! The capabilities that Menshen defines. An app adds those that it wants to its own catalog.
 
+mod agent;
+
+pub(crate) use self::agent::{CONTEXT_SET, MESSAGE_SEND, TOOL_CALL};
+pub use self::agent::{EVENTS, PROVIDER_KEYS, TOOLS, context_set, message_send, tool_call};
 use crate::spec::{Param, Risk, Spec};
 use crate::value::{EVERYWHERE, Kind};
 
@@ -9,36 +13,12 @@ pub(crate) const STORAGE_KV: &str = "storage:kv";
 pub(crate) const FS_READ: &str = "fs:read";
 pub(crate) const FS_WRITE: &str = "fs:write";
 pub(crate) const EVENTS_SUBSCRIBE: &str = "events:subscribe";
-pub(crate) const CONTEXT_SET: &str = "context:set";
-pub(crate) const TOOL_CALL: &str = "tool:call";
-pub(crate) const MESSAGE_SEND: &str = "message:send";
 
 pub(crate) const SUBDOMAINS: &str = "subdomains";
 pub(crate) const ALLOW_PRIVATE: &str = "allow_private";
 
 /// The HTTP methods that a plugin can be granted.
 pub const METHODS: &[&str] = &["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
-
-/// The agent's built-in tools, which are the only ones that `tool:call` can name.
-pub const TOOLS: &[&str] = &["bash", "edit", "find", "grep", "ls", "read", "write"];
-
-/// The variables that hold a model provider's key, which `env:read` can never name.
-pub const PROVIDER_KEYS: [&str; 2] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
-
-/// The agent's events.
-pub const EVENTS: &[&str] = &[
-    "session_start",
-    "before_agent_start",
-    "input",
-    "turn_start",
-    "tool_execution_start",
-    "tool_execution_end",
-    "turn_end",
-    "message_end",
-    "session_before_compact",
-    "session_compact",
-    "session_shutdown",
-];
 
 pub(crate) fn all() -> [Spec; 10] {
     [
@@ -101,32 +81,6 @@ pub fn fs_write() -> Spec {
 /// `events:subscribe`: what happens in the host.
 pub fn events_subscribe() -> Spec {
     Spec::new(EVENTS_SUBSCRIBE, Risk::Medium, "Watch events").param(Param::new("name", Kind::Word))
-}
-
-/// `context:set`: a part of the agent's prompt.
-pub fn context_set() -> Spec {
-    Spec::new(
-        CONTEXT_SET,
-        Risk::Medium,
-        "Add instructions to the model's prompt",
-    )
-}
-
-/// `tool:call`: one of the agent's built-in tools.
-pub fn tool_call() -> Spec {
-    let name = Param::choice("name", TOOLS)
-        .required()
-        .raises_for(&["bash", "write", "edit"], Risk::High);
-    Spec::new(TOOL_CALL, Risk::Medium, "Run a built-in tool").param(name)
-}
-
-/// `message:send`: turns of the agent, which cost money.
-pub fn message_send() -> Spec {
-    Spec::new(
-        MESSAGE_SEND,
-        Risk::High,
-        "Send messages as you, which starts billed turns",
-    )
 }
 
 /// `env:read`: one environment variable.

@@ -34,7 +34,7 @@ impl ToolCall {
 
     /// A client's call, whose JSON reaches a plugin as it is unless a hook rewrites it.
     pub fn from_json(name: &str, json: String) -> Result<Self, Failure> {
-        let arguments = serde_json::from_str(&json).map_err(Failure::invalid)?;
+        let arguments = menshen::json::parse(&json)?;
         Ok(Self {
             json: Some(json),
             ..Self::by("client", name, arguments)

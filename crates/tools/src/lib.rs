@@ -23,7 +23,6 @@
 mod builtin;
 mod call;
 mod hooks;
-mod keys;
 mod lifecycle;
 mod offer;
 mod operation;

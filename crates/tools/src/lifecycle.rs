@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use crate::ToolCall;
 use crate::hooks::{Blocked, EventKind, Hooks, Payload, Warn};
-use crate::keys::Protected;
 
 /// A [`Toolbox`](crate::Toolbox)'s hooks and plugins at one moment, so that a call in flight keeps
 /// those that it started with.
@@ -17,8 +16,6 @@ pub struct Lifecycle {
     pub(crate) cwd: PathBuf,
     pub(crate) hooks: Arc<Hooks>,
     pub(crate) plugins: Plugins,
-    /// Masked in what plugins get, since a model may come across a credential in a file.
-    pub(crate) protected: Protected,
     /// `None` in a host that has no conversation.
     pub(crate) session_id: Option<String>,
 }
@@ -64,7 +61,7 @@ impl Lifecycle {
         let event = payload.event.name();
         let mut json = None;
         for plugin in self.watchers(payload.event) {
-            let json = json.get_or_insert_with(|| self.protected.mask(&payload.to_json()));
+            let json = json.get_or_insert_with(|| payload.to_json());
             if let Err(error) = plugin.deliver_event(event, json).await {
                 warn(format!(
                     "{} failed to handle {event}: {error}",

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use menshen::{
-    Caller, Failure, Need, Operation, Permit, Request, Signature, Spec, TimeLimit, ToolOutput,
-    effects, standard,
+    Access, Caller, Failure, FailureKind, Need, Operation, Permit, Request, Signature, Spec,
+    TimeLimit, ToolOutput, Workspace, effects, standard,
 };
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::builtin::Scope;
-use crate::text::{abridge, preview};
+use crate::text::{abridge, head, preview};
 use crate::{BuiltIn, Requester, Tool, ToolCall, Toolbox};
 
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -17,6 +18,14 @@ const DEADLINE: Duration = Duration::from_secs(30);
 const MAX_CALLS_PER_MINUTE: u32 = 30_000;
 
 pub(crate) struct CallTool(pub Toolbox);
+
+#[derive(Serialize)]
+pub(crate) struct Reply {
+    #[serde(flatten)]
+    output: ToolOutput,
+    #[serde(skip)]
+    failure: Option<FailureKind>,
+}
 
 /// Tells the operator of each call that a plugin makes.
 struct Disclosure<'a>(&'a Caller, BuiltIn);
@@ -34,8 +43,8 @@ impl Requester for Disclosure<'_> {
 
 impl Operation for CallTool {
     type Args = (String, Value);
-    type Target = (String, Value);
-    type Reply = ToolOutput;
+    type Target = (Workspace, ToolCall);
+    type Reply = Reply;
 
     fn name(&self) -> &'static str {
         "tool.call"
@@ -54,7 +63,7 @@ impl Operation for CallTool {
         Some(TimeLimit::new(DEADLINE, message))
     }
 
-    fn request(&self, args: Self::Args, _: &Caller) -> Result<Request<Self::Target>, Failure> {
+    fn request(&self, args: Self::Args, caller: &Caller) -> Result<Request<Self::Target>, Failure> {
         let (name, arguments) = args;
         // Such a name cannot be granted, so the usual hint to grant it would mislead.
         if let Some(plugins) = self.0.plugins()
@@ -65,31 +74,36 @@ impl Operation for CallTool {
                 owner.name()
             )));
         }
-        let asking = match &arguments {
-            Value::String(json) => format!("run {name} {json}"),
-            arguments => format!("run {name} {arguments}"),
-        };
         let need = Need::new("tool:call").with("name", &name);
-        let about = preview(&name, 100);
-        Ok(Request::new(need, (name, arguments))
-            .about(about)
-            .asking(asking))
+        let is_granted = caller.grants().decide(&need).is_some();
+        let request = caller.in_workspace(need);
+        // The gate refuses a plugin that has no grant, so its text is not worth parsing.
+        let Some(tool) = BuiltIn::named(&name).filter(|_| is_granted) else {
+            let call = ToolCall::by("plugin", &name, Value::Null);
+            return Ok(request.with(call).about(preview(&name, 100)));
+        };
+        let call = ToolCall::by("plugin", &name, object(arguments)?);
+        let mut asking = format!("run {}", describe(tool, &call));
+        if matches!(tool, BuiltIn::Edit | BuiltIn::Write) {
+            asking += &format!(" with {}", abridge(&call.json(), 4096));
+        }
+        let (about, covering) = subject(tool, &call, caller);
+        let request = request.with(call).asking(asking);
+        Ok(request.about(about).covering(covering))
     }
 
-    async fn run(&self, permit: Permit<'_, Self::Target>) -> Result<ToolOutput, Failure> {
+    async fn run(&self, permit: Permit<'_, Self::Target>) -> Result<Reply, Failure> {
+        let (permit, mut call) = permit.split();
         let caller = permit.caller();
-        let (name, arguments) = permit.into_target();
         if self.0.plugins().is_none() {
             return Err(Failure::unavailable("tool calls are not available right now"));
         }
         let scope = Scope::Plugin {
-            workspace: caller.workspace().clone(),
-            protected: self.0.protected(),
+            workspace: permit.folder(),
+            protected: caller.protected().clone(),
         };
-        let tool = BuiltIn::named(&name);
-        let tool =
-            tool.ok_or_else(|| Failure::invalid(format!("{name:?} is not a built-in tool")))?;
-        let mut call = ToolCall::by("plugin", &name, object(arguments)?);
+        let tool = BuiltIn::named(&call.name)
+            .ok_or_else(|| Failure::invalid(format!("{:?} is not a built-in tool", call.name)))?;
 
         caller.meter("tool calls", MAX_CALLS_PER_MINUTE)?;
         let mut disclosure = Disclosure(caller, tool);
@@ -98,7 +112,12 @@ impl Operation for CallTool {
             caller.announce(&format!("tried {}, {refused}", describe(tool, &call)));
             Failure::denied(refused)
         })?;
-        Ok(ran.output)
+        let (output, failure) = (ran.output, ran.failure);
+        Ok(Reply { output, failure })
+    }
+
+    fn failure_in(&self, reply: &Reply) -> Option<FailureKind> {
+        reply.failure
     }
 }
 
@@ -108,7 +127,10 @@ fn object(arguments: Value) -> Result<Value, Failure> {
         Failure::invalid(format!("args-json is not valid JSON: {why}"))
     };
     let arguments = match arguments {
-        Value::String(json) => serde_json::from_str(&json).map_err(|error| invalid(&error))?,
+        Value::String(json) => menshen::json::parse(&json).map_err(|why| match why.kind() {
+            FailureKind::Limit => why,
+            _ => invalid(&why),
+        })?,
         arguments => arguments,
     };
     match arguments {
@@ -116,6 +138,20 @@ fn object(arguments: Value) -> Result<Value, Failure> {
         Value::Object(_) => Ok(arguments),
         _ => Err(invalid(&"a tool's arguments are an object")),
     }
+}
+
+/// What the audit log names, and what a lasting answer covers. A command may hold anything, so the
+/// log does not keep it.
+fn subject(tool: BuiltIn, call: &ToolCall, caller: &Caller) -> (String, String) {
+    let (name, text) = (tool.name(), |field| call.arguments[field].as_str());
+    if tool == BuiltIn::Bash {
+        let command = text("command").unwrap_or_default();
+        return (name.to_owned(), format!("{name} {command:?}"));
+    }
+    let path = text("path").unwrap_or(".");
+    let real = caller.real_path(path, Access::Read);
+    let subject = format!("{name} {}", real.as_deref().unwrap_or(head(path, 4096)));
+    (subject.clone(), subject)
 }
 
 /// What the call acts on comes from the field that the tool reads, so padding cannot hide it.

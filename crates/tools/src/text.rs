@@ -39,14 +39,6 @@ pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
-/// `text` without the provider's key. A short key is a placeholder, and may well be a word.
-pub fn mask_key(text: String, key: Option<&str>) -> String {
-    match key {
-        Some(key) if key.len() >= 12 && text.contains(key) => text.replace(key, "[API key]"),
-        _ => text,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

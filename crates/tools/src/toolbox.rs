@@ -11,7 +11,6 @@ use serde_json::Value;
 
 use crate::builtin::Scope;
 use crate::hooks::Hooks;
-use crate::keys::Protected;
 use crate::operation::CallTool;
 use crate::text::abridge;
 use crate::{BuiltIn, Lifecycle, Ran, Refused, ToolCall};
@@ -24,7 +23,6 @@ pub struct Toolbox(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     hooks: Arc<Hooks>,
-    protected: Protected,
     /// `None` while plugins load.
     plugins: Option<Plugins>,
     session_id: Option<String>,
@@ -85,15 +83,8 @@ impl Toolbox {
     /// Takes the hooks of a config that was read again. A mistake in them changes nothing.
     pub fn configure(&self, config: &Config) -> Result<(), ConfigError> {
         let hooks = Hooks::from_files(config.files())?;
-        let mut state = self.0.lock();
-        state.hooks = Arc::new(hooks);
-        state.protected.add(config);
+        self.0.lock().hooks = Arc::new(hooks);
         Ok(())
-    }
-
-    /// Keeps the model's key from plugins.
-    pub fn hide_key(&self, key: Option<&str>) {
-        self.0.lock().protected.hide_key(key);
     }
 
     /// Adds `tool.call` to a host, and keeps plugins from taking a built-in tool's name.
@@ -185,17 +176,12 @@ impl Toolbox {
         self.0.lock().plugins.clone()
     }
 
-    pub(crate) fn protected(&self) -> Protected {
-        self.0.lock().protected.clone()
-    }
-
     fn lifecycle_in(&self, cwd: &Path) -> Lifecycle {
         let state = self.0.lock();
         Lifecycle {
             cwd: cwd.to_owned(),
             hooks: Arc::clone(&state.hooks),
             plugins: state.plugins.clone().unwrap_or_default(),
-            protected: state.protected.clone(),
             session_id: state.session_id.clone(),
         }
     }

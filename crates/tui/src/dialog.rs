@@ -94,6 +94,8 @@ impl Dialog {
 
         let is_listening = self.waits_until(now).is_none();
         let mut rows = vec![title];
+        let scope = self.question.scope().map(str::to_owned);
+        rows.extend(scope.map(|it| Row::from(Span::styled(it, theme::FAINT))));
         for (index, &answer) in self.question.choices().iter().enumerate() {
             let (arrow, style) = match self.selected {
                 Some(selected) if selected == index => ('→', theme::ACCENT),

@@ -68,7 +68,7 @@ impl Agent {
             return Ok(());
         }
         let subject = Subject::Tool(call.clone());
-        match self.parts.events.question(subject).await {
+        match self.parts.events.question(subject, None).await {
             Some(Answer::Once) => Ok(()),
             Some(Answer::ThisRun | Answer::Always) => {
                 self.allowed_tools.insert(call.name.clone());

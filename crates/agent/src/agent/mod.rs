@@ -38,6 +38,7 @@ pub(crate) struct Parts {
     pub host: Host,
     pub toolbox: Toolbox,
     pub reread: Box<Reread>,
+    pub config_keys: Vec<&'static str>,
 }
 
 pub(crate) struct Agent {

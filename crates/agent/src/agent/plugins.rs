@@ -5,7 +5,7 @@ use menshen_tools::Client;
 
 use super::{Agent, JobError};
 use crate::gates::SendMessage;
-use crate::{Activity, Author, CONFIG_KEYS, Event};
+use crate::{Activity, Author, Event};
 
 impl Agent {
     pub(super) async fn reload(&mut self) -> Result<(), JobError> {
@@ -16,7 +16,7 @@ impl Agent {
         let configured = self.parts.toolbox.configure(&config);
         configured.map_err(|error| unchanged(error.to_string()))?;
         self.read_instructions();
-        for remark in config.unknown_keys(CONFIG_KEYS) {
+        for remark in config.unknown_keys(&self.parts.config_keys) {
             self.emit(Event::Warning(remark.to_string()));
         }
 

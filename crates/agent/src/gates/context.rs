@@ -100,7 +100,7 @@ impl Operation for SetContext {
                 "context contribution exceeds 4 KiB ({bytes} bytes, limit {MAX_BYTES}) — the previous contribution is unchanged"
             )));
         }
-        let (name, text) = (caller.name(), text.into_target());
+        let (name, text) = (caller.name(), text.into_parts().1);
         let mut contexts = self.0.0.lock();
         if contexts.get(name).map_or("", String::as_str) == text {
             return Ok(());

@@ -64,7 +64,7 @@ impl Operation for SendMessage {
             let (author, text) = (Author::Plugin(plugin.to_owned()), text.to_owned());
             self.events.emit(Event::Message { author, text });
         };
-        let offered = self.inbox.offer(plugin, permit.into_target(), echo);
+        let offered = self.inbox.offer(plugin, permit.into_parts().1, echo);
         offered.map_err(|refusal| match refusal {
             Refusal::Unavailable => Failure::unavailable(refusal),
             Refusal::OwnTurn | Refusal::Pending | Refusal::TooMany => Failure::limit(refusal),

@@ -112,7 +112,7 @@ fn is_too_long(body: &str) -> bool {
 }
 
 fn explanation(body: &str) -> String {
-    let json: Value = serde_json::from_str(body).unwrap_or_default();
+    let json: Value = menshen::json::parse(body).unwrap_or_default();
     let message = ["/error/message", "/message", "/error"]
         .iter()
         .find_map(|pointer| json.pointer(pointer)?.as_str());

@@ -12,7 +12,7 @@ use genai::{Client, ModelIden, ServiceTarget};
 
 use super::{Progress, Provider, ProviderError, Remedy, Reply, Request, wire};
 use crate::settings::{ApiKind, Effort, Server};
-use menshen_tools::text::mask_key;
+use menshen::{Credential, Protected, json};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Generous, since a local model can take minutes over a long prompt before its first word.
@@ -92,6 +92,13 @@ impl HttpProvider {
                     let call = chunk.tool_call;
                     let arguments = call.fn_arguments.as_str().unwrap_or_default();
                     let size = call.call_id.len() + call.fn_name.len() + arguments.len();
+                    // genai would parse them. A shorter text cannot have too many values.
+                    if size > json::MAX_VALUES
+                        && let Err(why) = json::check(arguments.as_bytes())
+                    {
+                        let message = format!("the model's tool call is too large: {why}");
+                        return Err(ProviderError::new(Remedy::None, message));
+                    }
                     let before = call_sizes.insert(call.call_id, size);
                     bytes += size.saturating_sub(before.unwrap_or(0));
                 }
@@ -116,7 +123,9 @@ impl Provider for HttpProvider {
         Box::pin(async move {
             self.stream(request, progress).await.map_err(|mut error| {
                 // Some servers quote the key that they reject.
-                error.message = mask_key(error.message, self.server.api_key.as_deref());
+                let (protected, key) = (Protected::default(), self.server.api_key.as_deref());
+                protected.hide_value(key.unwrap_or_default(), Credential::ApiKey);
+                error.message = protected.mask(&error.message).into_owned();
                 error
             })
         })

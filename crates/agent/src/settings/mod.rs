@@ -59,6 +59,8 @@ pub struct Options {
     pub resume: Resume,
     /// Whether a person is there to see what plugins send. If not, they cannot send.
     pub interactive: bool,
+    /// The top-level config keys that other features read, so that a reload does not warn of them.
+    pub other_config_keys: Vec<&'static str>,
 }
 
 /// Which conversation to start in.

@@ -12,7 +12,7 @@ use menshen_agent::{ApiKind, Effort, Events, Options, Resume, Session};
 
 use self::headless::Format;
 use super::Status;
-use crate::setup::{Setup, SourceArgs};
+use crate::setup::{self, Setup, SourceArgs};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -111,6 +111,7 @@ impl Args {
         options.api_kind = self.model.api_kind;
         options.reasoning_effort = self.model.reasoning_effort;
         options.max_rounds = self.max_rounds;
+        options.other_config_keys = menshen_launcher::CONFIG_KEYS.to_vec();
         options.ask = self.ask;
         options.interactive = self.is_interactive();
         options.tools.clone_from(&self.tools);
@@ -124,31 +125,21 @@ impl Args {
     }
 
     fn start(&self, setup: Setup, options: &Options) -> anyhow::Result<(Session, Events)> {
-        let (source, home) = (self.source.clone(), default_home()?);
-        let was_skipped = setup.config.untrusted_project().is_some();
+        let (startup, Setup { plan, builder }) = (self.source.startup()?, setup);
+        let was_skipped = plan.config().untrusted_project().is_some();
         let reread = move || {
-            let config = source
-                .read_config(&home)
-                .map_err(|error| format!("{error:#}"))?;
+            let plan = startup.plan().map_err(|error| error.to_string())?;
             // Going on without it would also drop the hooks that guard this project.
-            if config.untrusted_project().is_some() && !was_skipped {
+            if plan.config().untrusted_project().is_some() && !was_skipped {
                 return Err(
                     "the project's config or plugins changed since you trusted them; \
                             run `menshen check` in a terminal to trust them again"
                         .into(),
                 );
             }
-            let sources = source.sources(&config);
-            Ok((config, sources))
+            Ok((plan.config().clone(), setup::sources(&plan)))
         };
-        let Setup {
-            config,
-            builder,
-            sources,
-            ..
-        } = setup;
-        Ok(menshen_agent::start(
-            options, &config, builder, sources, reread,
-        )?)
+        let (config, sources) = (plan.config(), setup::sources(&plan));
+        Ok(menshen_agent::start(options, config, builder, sources, reread)?)
     }
 }

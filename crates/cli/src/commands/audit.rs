@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::Status;
 use super::launcher::MANAGE;
-use crate::setup::SourceArgs;
+use crate::setup::{self, SourceArgs};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -69,8 +69,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Status> {
 pub(crate) fn suggest(args: SuggestArgs) -> anyhow::Result<Status> {
     let home = default_home()?;
     let records = read(&home, Some(&args.name))?;
-    let source = SourceArgs::from_config(args.config);
-    let mut sources = source.sources(&source.read_config(&home)?);
+    let startup = SourceArgs::choosing(args.config, None, Vec::new()).startup()?;
+    let mut sources = setup::sources(&startup.plan()?);
     let mut catalog = Catalog::standard();
 
     // The launcher writes to the same log, with a catalog and packages of its own.

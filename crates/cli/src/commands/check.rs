@@ -20,9 +20,9 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
     let setup = args.source.open()?;
     // The wrapper starts the game in spite of a mistake there, where it is easy to miss.
-    menshen_launcher::Settings::read(&setup.config)?;
-    let mut warnings = setup.warnings.clone();
-    let plugins = setup.load().await?;
+    menshen_launcher::Settings::read(setup.plan.config())?;
+    let mut warnings = setup.plan.warnings();
+    let plugins = setup.build()?.1.await;
     warnings.extend_from_slice(plugins.warnings());
     for plugin in plugins.iter() {
         for warning in plugin.review().warnings {

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use menshen::{Config, FrontEnd, Source, Terminal, default_home};
+use menshen::{Terminal, default_home};
 use menshen_launcher::wrap::Wrapper;
 use menshen_launcher::{Dialog, Session, Settings};
 
 use super::{Status, plugin};
+use crate::setup::{self, SourceArgs};
 use crate::terminal;
 
 pub(super) const MANAGE: &str = "menshen launcher plugin";
@@ -46,8 +47,7 @@ pub(crate) async fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Plugin(args) => {
             let launcher = Wrapper::idle_launcher(default_home()?)
-                .host(|host| host.compile_in_child(menshen::ChildCompiler::default()))
-                .host(|host| host.on_compile(terminal::compiling))
+                .host(setup::bundled)
                 .build()?;
             plugin::manage(args, &launcher.packages(MANAGE), launcher.host()).await
         }
@@ -67,6 +67,7 @@ async fn wrap(mut args: WrapArgs) -> anyhow::Result<Status> {
         None
     });
     let code = wrapper.run(session).await?;
+    menshen::stderr::flush();
     Ok(u8::try_from(code).map_or_else(|_| std::process::exit(code), Status::Code))
 }
 
@@ -74,32 +75,24 @@ async fn start_plugins(args: &WrapArgs, wrapper: &Wrapper) -> anyhow::Result<Opt
     if !wrapper.launches() {
         return Ok(None);
     }
-    let home = default_home()?;
+    let chosen = SourceArgs::choosing(args.config.clone(), args.plugin.clone(), args.allow.clone());
     // Never the game folder's own config, which any modpack could bring.
-    let config = args
-        .config
-        .as_deref()
-        .map_or_else(|| Config::from_home(&home), Config::from_file)?;
-    let trace = args.trace;
-    let builder = Wrapper::idle_launcher(home)
-        .settings(Settings::read(&config)?)
+    let plan = chosen.startup()?.without_workspace().plan()?;
+    plan.warnings().iter().for_each(terminal::warning);
+    let (trace, applied) = (args.trace, plan.clone());
+    let builder = Wrapper::idle_launcher(plan.home())
+        .settings(Settings::read(plan.config())?)
         .dry_run(args.dry_run)
-        .host(|host| host.compile_in_child(menshen::ChildCompiler::default()))
         .host(move |host| {
-            let host = host.trace(trace).on_compile(terminal::compiling);
+            let host = setup::bundled(applied.apply_to(host)).trace(trace);
             match Terminal::attended() {
                 Some(terminal) => host.consent(terminal),
                 None => host.consent(Dialog::default()),
             }
         });
     let launcher = wrapper.launcher(builder)?;
-    let sources = match (&args.plugin, &args.config) {
-        (Some(file), _) => vec![args.allow.iter().fold(
-            Source::file(file).written_in(FrontEnd::Flags),
-            Source::allow,
-        )],
-        (None, Some(_)) => config.sources(),
-        (None, None) => launcher.packages(MANAGE).sources(),
-    };
+    // The entries of the operator's own config are for the other hosts.
+    let installed = plan.installed(&launcher.packages(MANAGE));
+    let sources = installed.unwrap_or_else(|| plan.sources());
     Ok(Some(launcher.start(sources).await))
 }

@@ -1,11 +1,7 @@
 //! `menshen mcp`: the plugins' tools for an MCP client. Stdout carries the protocol only.
 
-use std::path::PathBuf;
-
-use anyhow::Context;
 use menshen::{Plugin, Plugins, ToolOutput};
 use menshen_mcp::Server;
-use menshen_tools::Toolbox;
 use serde_json::Value;
 
 use super::Status;
@@ -16,27 +12,15 @@ use crate::terminal::{self, Signals};
 pub(crate) struct Args {
     #[command(flatten)]
     source: SourceArgs,
-    /// Start in this folder, for a client that cannot be told to
-    #[arg(long, value_name = "DIR")]
-    workspace: Option<PathBuf>,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
-    if let Some(dir) = &args.workspace {
-        std::env::set_current_dir(dir)
-            .with_context(|| format!("cannot use the workspace {}", dir.display()))?;
-    }
     let server = Server::new();
-    let setup = args.source.open()?;
-    let toolbox = Toolbox::new(&setup.config)?;
-    let host = toolbox
-        .register(setup.builder)
-        .consent(server.consent())
-        .build()?;
-
-    let loader = host.clone();
+    let mut setup = args.source.open()?;
+    setup.builder = setup.builder.consent(server.consent());
+    let (host, loading) = setup.build()?;
     let loading = async move {
-        let plugins = Loaded::new(loader, toolbox, setup.sources).await;
+        let plugins = loading.await;
         if plugins.tools().next().is_none() {
             terminal::warning("there are no tools to serve; `menshen check` shows what loads");
         }

@@ -5,7 +5,6 @@ mod files;
 mod from_fn;
 pub(crate) mod http;
 mod notify;
-mod stand_in;
 mod storage;
 
 use menshen_policy::Failure;
@@ -16,11 +15,10 @@ pub use files::{FsDelete, FsList, FsRead, FsWrite};
 pub use from_fn::{FromFn, from_fn};
 pub use http::{HttpArgs, HttpReply, HttpRequest};
 pub use notify::Notify;
-pub(crate) use stand_in::StandIn;
-pub use stand_in::agent_signature;
 pub use storage::{StorageDelete, StorageGet, StorageKeys, StorageSet};
 
 use crate::gate::GateBuilder;
+pub use crate::released::agent::agent_signature;
 
 pub(crate) fn register_standard(gate: &mut GateBuilder) {
     gate.register(ConfigGet);

@@ -57,6 +57,12 @@ impl Draft {
         self.parent
             .rename(&self.hidden_name, &self.parent, &self.name)
     }
+
+    /// Puts it at another path on the same disk, and makes that path's folders.
+    pub fn commit_as(self, path: &FolderPath) -> io::Result<()> {
+        let (parent, name) = path.parent(Access::Write)?;
+        self.parent.rename(&self.hidden_name, &parent, name)
+    }
 }
 
 impl Drop for Draft {

@@ -114,10 +114,15 @@ impl Folder {
         self.dir.try_clone().map(Dir::into_std_file)
     }
 
+    /// A handle of its own, which can be locked on systems that lock folders.
+    pub fn lockable(&self) -> io::Result<File> {
+        self.dir.open(".").map(cap_std::fs::File::into_std)
+    }
+
     /// Makes the renames in it durable, on systems that need to be told.
     pub fn sync(&self) -> io::Result<()> {
         if cfg!(unix) {
-            self.dir.open(".")?.sync_all()?;
+            self.lockable()?.sync_all()?;
         }
         Ok(())
     }

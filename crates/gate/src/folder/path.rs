@@ -10,8 +10,11 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, OpenOptions};
 use menshen_policy::Failure;
 
-use super::{Access, Folder, NEVER_WRITTEN, off_limits_as};
-use crate::disk;
+use super::{Access, Folder, NEVER_WRITTEN, off_limits_as, resolve};
+use crate::{Protected, disk};
+
+/// No plugin gets the text of a larger file, masked or not, to write back whole.
+const MAX_MASKED_BYTES: u64 = 16 << 20;
 
 /// A path beneath a [`Folder`], whether or not anything is there.
 #[derive(Debug, Clone)]
@@ -23,6 +26,23 @@ pub struct FolderPath {
 impl FolderPath {
     pub(super) fn new(folder: Folder, relative: PathBuf) -> Self {
         Self { folder, relative }
+    }
+
+    /// Where a path leads, with the host's own authority. Its symlinks are followed now, once.
+    pub fn ambient(path: &Path) -> io::Result<Self> {
+        let real = resolve::follow(&std::path::absolute(path)?);
+        let real = real.ok_or_else(|| io::Error::other("its symlinks lead in a circle"))?;
+        let mut above = real.ancestors().skip(1);
+        let base = above.find(|it| it.is_dir()).unwrap_or(&real);
+        let relative = real.strip_prefix(base).map_err(io::Error::other)?;
+        Ok(Folder::open_ambient(base)?.at(relative))
+    }
+
+    /// The same path, which no longer reaches what is protected.
+    #[must_use]
+    pub fn guarded_by(mut self, protected: &Protected) -> Self {
+        self.folder.protected = Some(protected.clone());
+        self
     }
 
     /// A path further down.
@@ -73,6 +93,12 @@ impl FolderPath {
         self.open_with(Access::Write, options.read(true).write(true).create(true))
     }
 
+    /// Makes a file that is not there yet, and its folders.
+    pub fn create_new(&self) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        self.open_with(Access::Write, options.write(true).create_new(true))
+    }
+
     /// Reads a regular file of at most `limit` bytes.
     pub fn read(&self, limit: u64) -> io::Result<Vec<u8>> {
         disk::read_open_file(self.open()?, limit)
@@ -80,6 +106,14 @@ impl FolderPath {
 
     /// Makes or replaces a file, and its folders. A failure leaves the old file whole.
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        if let Some(protected) = &self.folder.protected
+            && protected.shows_mask(&String::from_utf8_lossy(bytes))
+            && let Ok(old) = self.read(MAX_MASKED_BYTES)
+            && protected.is_lost(&String::from_utf8_lossy(&old), &String::from_utf8_lossy(bytes))
+        {
+            let why = "it holds a credential, which this would replace with its mask";
+            return Err(refusal(why.to_owned()));
+        }
         let draft = self.draft()?;
         draft.file().write_all(bytes)?;
         draft.commit()
@@ -124,6 +158,24 @@ impl FolderPath {
         let (parent, name) = self.parent_of_tree(Access::Delete)?;
         let (new_parent, new_name) = to.parent_of_tree(Access::Write)?;
         parent.rename(name, &new_parent, new_name)
+    }
+
+    /// Swaps two files or folders in one step, where the system can.
+    pub fn exchange(&self, other: &Self) -> io::Result<()> {
+        let (one, other) = (
+            self.parent_of_tree(Access::Delete)?,
+            other.parent_of_tree(Access::Delete)?,
+        );
+        cfg_select! {
+            any(target_os = "linux", target_os = "macos") => {
+                let flags = rustix::fs::RenameFlags::EXCHANGE;
+                Ok(rustix::fs::renameat_with(&one.0, one.1, &other.0, other.1, flags)?)
+            }
+            _ => {
+                drop((one, other));
+                Err(ErrorKind::Unsupported.into())
+            }
+        }
     }
 
     /// Words an error of this path for a plugin, as in `cannot read "a.txt": …`.

@@ -1,6 +1,7 @@
 //! Entry points of the first release that the gate's design no longer needs. Each is a thin
 //! adapter, and `clippy.toml` keeps this workspace from using those that skip a check.
 
+pub(crate) mod agent;
 mod connection;
 mod files;
 

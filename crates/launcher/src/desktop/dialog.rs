@@ -48,11 +48,12 @@ fn wording(
         plugin,
         capability,
         request,
+        scope,
         ..
     }: &Question,
 ) -> String {
     format!(
-        "The plugin {plugin} wants to {request}.\n\nThis uses {capability}: {}.\nAllow it?",
+        "The plugin {plugin} wants to {request}.\n\nThis uses {capability}: {}.\n{scope}\nAllow it?",
         capability.describe()
     )
 }

@@ -1,18 +1,18 @@
 //! A backup's format: a zip with the world's folder at its root, as the game itself makes, and a
 //! label in the zip's comment.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read};
 use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use menshen::{EntryKind, Folder, FolderPath, Stat, json};
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipArchive, ZipWriter};
 
-use super::disk;
+use super::helpers::optional;
 use super::in_use::SESSION_LOCK;
 use crate::name::Name;
 use crate::tasks::Progress;
@@ -42,7 +42,7 @@ impl Label {
 
 /// Writes all of a world or fails: a backup with a file missing is not a backup.
 pub(super) fn pack(
-    world: &Path,
+    world: &FolderPath,
     label: &Label,
     file: &File,
     progress: &Progress,
@@ -50,9 +50,15 @@ pub(super) fn pack(
     let mut zip = ZipWriter::new(BufWriter::new(file));
     zip.set_comment(serde_json::to_string(label)?)?;
     let zone = TimeZone::system();
-    for entry in WalkDir::new(world).sort_by_file_name() {
-        let entry = entry?;
-        let inner = entry.path().strip_prefix(world).map_err(io::Error::other)?;
+    let root = world.absolute();
+    for entry in [Ok((world.clone(), world.stat()?))]
+        .into_iter()
+        .chain(world.walk())
+    {
+        progress.advance(0)?;
+        let (path, stat) = entry?;
+        let absolute = path.absolute();
+        let inner = absolute.strip_prefix(&root).map_err(io::Error::other)?;
         if inner == Path::new(SESSION_LOCK) {
             continue;
         }
@@ -60,22 +66,17 @@ pub(super) fn pack(
             io::Error::new(error.kind(), format!("{}: {error}", inner.display()))
         };
         let name = entry_name(&label.save, inner).map_err(in_file)?;
-        let metadata = if entry.depth() == 0 {
-            fs::metadata(world)?
-        } else {
-            entry.metadata()?
-        };
         // Most of a world is compressed already, so a higher level buys little.
         let options = SimpleFileOptions::default()
             .compression_method(CompressionMethod::Deflated)
             .compression_level(Some(1))
-            .last_modified_time(zip_time(&metadata, &zone).unwrap_or_default())
-            .large_file(metadata.len() > u64::from(u32::MAX / 2));
-        if metadata.is_dir() {
+            .last_modified_time(zip_time(&stat, &zone).unwrap_or_default())
+            .large_file(stat.size > u64::from(u32::MAX / 2));
+        if stat.kind == EntryKind::Dir {
             zip.add_directory(name, options)?;
-        } else if metadata.is_file() {
+        } else if stat.kind == EntryKind::File {
             zip.start_file(name, options)?;
-            let source = File::open(entry.path()).map_err(in_file)?;
+            let source = path.open().map_err(in_file)?;
             io::copy(&mut progress.track(source), &mut zip).map_err(in_file)?;
         } else {
             return Err(in_file(io::Error::other(
@@ -96,8 +97,8 @@ fn entry_name(save: &Name, inner: &Path) -> io::Result<String> {
         .ok_or_else(|| io::Error::other("a zip cannot hold this name"))
 }
 
-fn zip_time(metadata: &fs::Metadata, zone: &TimeZone) -> Option<DateTime> {
-    let time = zone.to_datetime(Timestamp::try_from(metadata.modified().ok()?).ok()?);
+fn zip_time(stat: &Stat, zone: &TimeZone) -> Option<DateTime> {
+    let time = zone.to_datetime(Timestamp::try_from(stat.modified?).ok()?);
     let [month, day, hour, minute, second] = [
         time.month(),
         time.day(),
@@ -115,10 +116,11 @@ pub(super) struct Archive {
 }
 
 impl Archive {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
-        let file = disk::open(path)?.ok_or_else(|| io::Error::other("there is no such backup"))?;
+    pub(super) fn open(path: &FolderPath) -> io::Result<Self> {
+        let file =
+            optional(path.open())?.ok_or_else(|| io::Error::other("there is no such backup"))?;
         let zip = ZipArchive::new(BufReader::new(file))?;
-        let label: Label = serde_json::from_slice(zip.comment())
+        let label: Label = json::parse(&String::from_utf8_lossy(zip.comment()))
             .map_err(|_| io::Error::other("Menshen did not make it"))?;
         if label.version != VERSION {
             return Err(io::Error::other("a newer Menshen made it"));
@@ -134,9 +136,9 @@ impl Archive {
     }
 
     /// Writes the world to `target`, and returns once it is on disk with every checksum right.
-    pub(super) fn unpack(&mut self, target: &Path, progress: &Progress) -> io::Result<()> {
-        fs::create_dir_all(target)?;
+    pub(super) fn unpack(&mut self, target: Folder, progress: &Progress) -> io::Result<()> {
         for index in 0..self.zip.len() {
+            progress.advance(0)?;
             let mut entry = self.zip.by_index(index)?;
             let name = entry.enclosed_name().filter(|_| !entry.is_symlink());
             let inner = name
@@ -144,13 +146,12 @@ impl Archive {
                 .and_then(|name| name.strip_prefix(&self.label.save).ok());
             let inner = inner.filter(|inner| !inner.iter().any(|part| part == ".."));
             let path = target
-                .join(inner.ok_or_else(|| io::Error::other("it holds a file outside its world"))?);
+                .at(inner.ok_or_else(|| io::Error::other("it holds a file outside its world"))?);
             if entry.is_dir() {
-                fs::create_dir_all(path)?;
+                path.create_folder()?;
                 continue;
             }
-            fs::create_dir_all(path.parent().unwrap_or(target))?;
-            let mut file = File::create_new(path)?;
+            let mut file = path.create_new()?;
             // One byte more, so that the reader reaches the end, where it verifies the checksum.
             let size = entry.size();
             if io::copy(
@@ -162,9 +163,12 @@ impl Archive {
             }
             file.sync_all()?;
         }
-        let mut folders = WalkDir::new(target)
-            .into_iter()
-            .filter_entry(|entry| entry.file_type().is_dir());
-        folders.try_for_each(|folder| menshen::disk::sync_dir(folder?.path()))
+        for entry in target.at(".").walk() {
+            let (path, stat) = entry?;
+            if stat.kind == EntryKind::Dir {
+                path.open_folder()?.sync()?;
+            }
+        }
+        target.sync()
     }
 }

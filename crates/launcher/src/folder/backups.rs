@@ -1,24 +1,17 @@
 //! The backups in `backups/menshen`. The player's own, one folder up, are out of reach.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
-
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use menshen::Failure;
 use serde::Serialize;
 
-use super::GameFolder;
+use super::GameFiles;
 use super::archive::{self, Archive, Label};
-use super::disk::{self, Doing};
-use super::saves::Turn;
+use super::helpers::{Doing, check_room, follow, names, size};
+use super::turn::{PARTIAL, Turn};
 use crate::name::Name;
-use crate::tasks::Progress;
 
 const MAX_BACKUPS: usize = 1000;
-
-/// A backup is written under this name, which no listing shows, and renamed when it is complete.
-pub(super) const PARTIAL: &str = ".partial";
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,96 +23,98 @@ pub(crate) struct Backup {
     pub(super) created_by: Option<String>,
 }
 
-impl GameFolder {
-    pub(super) fn backups_path(&self) -> PathBuf {
-        self.root.join("backups").join("menshen")
-    }
+/// What decides the question that restoring or deleting a backup puts to the player.
+pub(crate) struct Origin {
+    /// The world that it is of, if that is still there.
+    pub(crate) existing_world: Option<Name>,
+    pub(crate) created_by: Option<String>,
+}
 
+impl GameFiles {
     /// The complete backups, oldest first.
     pub(crate) fn backups(&self) -> Result<Vec<Backup>, Failure> {
-        let folder = self.backups_path();
+        let what = "list the backups";
+        let folder = self.layout.backups().doing(what)?;
         let describe = |name: Name| {
-            let Label {
-                save,
-                created_at,
-                created_by,
-                ..
-            } = Archive::open(&folder.join(&name)).ok()?.label;
+            let path = follow(folder.join(&name));
+            let label = Archive::open(&path).ok()?.label;
             Some(Backup {
-                size_bytes: disk::size(&folder.join(&name)),
                 name,
-                save,
-                created_at,
-                created_by,
+                save: label.save,
+                size_bytes: path.stat().ok()?.size,
+                created_at: label.created_at,
+                created_by: label.created_by,
             })
         };
-        let mut backups = Vec::from_iter(
-            disk::names(&folder)
-                .doing("list the backups")?
-                .into_iter()
-                .filter_map(describe),
-        );
+        let names = names(&folder).doing(what)?.into_iter();
+        let names = names.take_while(|_| !self.progress.is_cancelled());
+        let mut backups = Vec::from_iter(names.filter_map(describe));
         backups.sort_by_key(|backup| backup.created_at);
         Ok(backups)
     }
 
-    /// The world that a backup is of.
-    pub(crate) fn world_in(&self, backup: &Name) -> Result<Name, Failure> {
-        Ok(self.open_backup(backup)?.label.save)
+    pub(crate) fn origin_of(&self, backup: &Name) -> Result<Origin, Failure> {
+        let label = self.open_backup(backup)?.label;
+        Ok(Origin {
+            existing_world: Some(label.save).filter(|world| self.has_world(world)),
+            created_by: label.created_by,
+        })
     }
 
     pub(super) fn open_backup(&self, backup: &Name) -> Result<Archive, Failure> {
-        Archive::open(&self.backups_path().join(backup))
+        (self.layout.backups())
+            .and_then(|folder| Archive::open(&follow(folder.join(backup))))
             .doing(format_args!("open the backup {backup}"))
     }
 
     /// Backs up a world that no game has open, and gives the backup's name.
-    pub(crate) fn back_up(
-        &self,
-        world: &Name,
-        plugin: &str,
-        progress: &Progress,
-    ) -> Result<Name, Failure> {
+    pub(crate) fn back_up(&self, world: &Name, plugin: &str) -> Result<Name, Failure> {
         let turn = self.take_turn()?;
         let _lock = self.lock_world(&turn, world)?;
-        self.write_backup(&turn, &Label::new(world.clone(), Some(plugin)), progress)
+        self.write_backup(&turn, &Label::new(world.clone(), Some(plugin)))
     }
 
-    pub(crate) fn delete_backup(&self, backup: &Name) -> Result<(), Failure> {
-        let _turn = self.take_turn()?;
-        self.open_backup(backup)?;
-        fs::remove_file(self.backups_path().join(backup))
+    /// `only_by` is the plugin that must have made it, if that is what the player agreed to.
+    pub(crate) fn delete_backup(
+        &self,
+        backup: &Name,
+        only_by: Option<&str>,
+    ) -> Result<(), Failure> {
+        let turn = self.take_turn()?;
+        let created_by = self.open_backup(backup)?.label.created_by;
+        if only_by.is_some() && only_by != created_by.as_deref() {
+            return Err(Failure::failed(format!(
+                "the backup {backup} has changed meanwhile"
+            )));
+        }
+        (turn.backups.at(backup.as_str()).remove())
             .doing(format_args!("delete the backup {backup}"))
     }
 
-    pub(super) fn write_backup(
-        &self,
-        _: &Turn,
-        label: &Label,
-        progress: &Progress,
-    ) -> Result<Name, Failure> {
-        let (folder, world) = (self.backups_path(), self.saves_path().join(&label.save));
+    pub(super) fn write_backup(&self, turn: &Turn<'_>, label: &Label) -> Result<Name, Failure> {
+        let (folder, world) = (&turn.backups, self.guard(self.world(turn, &label.save)?));
         let what = format!("back up {}", label.save);
-        let existing = disk::names(&folder).doing(&what)?;
+        let existing = names(&folder.at(".")).doing(&what)?;
         if existing.len() >= MAX_BACKUPS {
             return Err(
                 Failure::limit(format!("there are {MAX_BACKUPS} backups already"))
                     .with_hint("delete some"),
             );
         }
-        let size = disk::size(&world);
-        disk::check_room(&folder, size)?;
-        progress.expect_bytes(size);
+        let size = size(&world, &self.progress);
+        check_room(folder, size)?;
+        self.progress.expect_bytes(size);
 
         let name = unused_name(label, &existing).doing(&what)?;
-        let partial = folder.join(PARTIAL);
-        let written = File::create(&partial)
-            .and_then(|file| archive::pack(&world, label, &file, progress))
-            .and_then(|()| fs::rename(&partial, folder.join(&name)))
-            .and_then(|()| menshen::disk::sync_dir(&folder));
+        let partial = folder.at(PARTIAL);
+        let written = partial
+            .create_new()
+            .and_then(|file| archive::pack(&world, label, &file, &self.progress))
+            .and_then(|()| partial.rename(&folder.at(name.as_str())))
+            .and_then(|()| folder.sync());
         if written.is_err() {
             // If this fails too, the next turn removes it.
-            fs::remove_file(&partial).ok();
+            partial.remove().ok();
         }
         written.doing(what).map(|()| name)
     }

@@ -1,153 +1,142 @@
-//! A plugin's own `data` folder. It can make no links there, so a checked name stays inside.
+//! A plugin's own `data` folder. No link in it is followed.
 
-use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::io::{self, Write};
+use std::time::Duration;
 
-use menshen::Failure;
-use tempfile::NamedTempFile;
-use walkdir::WalkDir;
+use menshen::{Draft, EntryKind, Failure, FolderPath, Permit, Stat};
 
-use super::disk::{self, Doing};
+use super::helpers::{Doing, is_a, optional};
 use crate::name::Name;
 
 const QUOTA: u64 = 1 << 30;
 const MAX_ENTRIES: usize = 4096;
 const MAX_DEPTH: usize = 8;
 const MAX_READ_BYTES: u64 = 8 << 20;
+/// How the gate names its drafts, and how the first release did.
+const DRAFT_PREFIXES: [&str; 2] = [".menshen-", ".draft"];
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
+/// The name of a file in a [`DataFolder`]. It may have folders, as in `cache/index.json`.
 #[derive(Clone)]
-pub(crate) struct DataFolder(PathBuf);
+pub(crate) struct DataName(String);
 
-/// One file in a [`DataFolder`], which need not exist.
-#[derive(Clone)]
-pub(crate) struct DataFile {
-    folder: DataFolder,
-    path: PathBuf,
-    pub(crate) name: String,
-}
+pub(crate) struct DataFolder(pub(super) FolderPath);
 
-/// A file being written. It takes its name only when it is complete.
-pub(crate) struct Draft {
-    file: NamedTempFile,
-    target: DataFile,
+/// A file being written. It takes its name, and its folders are made, only when it is complete.
+pub(crate) struct DataDraft {
+    draft: Draft,
+    target: FolderPath,
+    name: DataName,
     room: u64,
 }
 
-impl DataFolder {
-    pub(crate) fn within(plugin_folder: &Path) -> Self {
-        Self(plugin_folder.join("data"))
-    }
-
-    /// `name` may have folders, as in `cache/index.json`.
-    pub(crate) fn file(self, name: &str) -> Result<DataFile, Failure> {
+impl DataName {
+    pub(crate) fn parse(name: &str) -> Result<Self, Failure> {
         if name.split('/').count() > MAX_DEPTH {
             return Err(Failure::invalid(format!(
                 "a file name has {MAX_DEPTH} parts at most"
             )));
         }
-        let parts: Vec<Name> = name
-            .split('/')
-            .map(Name::parse)
-            .collect::<Result<_, _>>()
-            .map_err(Failure::invalid)?;
-        let path = parts
-            .iter()
-            .fold(self.0.clone(), |path, part| path.join(part));
-        Ok(DataFile {
-            folder: self,
-            path,
-            name: name.to_owned(),
-        })
-    }
-
-    pub(crate) fn list(&self) -> Vec<String> {
-        let files = self.entries().filter(|entry| entry.file_type().is_file());
-        let name = |file: walkdir::DirEntry| {
-            let parts: Option<Vec<_>> = file
-                .path()
-                .strip_prefix(&self.0)
-                .ok()?
-                .iter()
-                .map(|part| part.to_str())
-                .collect();
-            Some(parts?.join("/")).filter(|name| !name.starts_with('.'))
-        };
-        files.filter_map(name).collect()
-    }
-
-    fn entries(&self) -> impl Iterator<Item = walkdir::DirEntry> {
-        WalkDir::new(&self.0)
-            .min_depth(1)
-            .sort_by_file_name()
-            .into_iter()
-            .flatten()
+        for part in name.split('/') {
+            Name::parse(part).map_err(Failure::invalid)?;
+        }
+        Ok(Self(name.to_owned()))
     }
 }
 
-impl DataFile {
-    pub(crate) fn exists(&self) -> bool {
-        self.path.is_file()
+impl fmt::Display for DataName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl DataFolder {
+    /// The folder of the plugin that has the permit. It is made by the first write.
+    pub(crate) fn open<T>(permit: &Permit<'_, T>) -> Result<Self, Failure> {
+        FolderPath::ambient(&permit.caller().data_dir().join("data"))
+            .map(Self)
+            .doing("open the data folder")
     }
 
-    pub(crate) fn read(&self) -> Result<Option<String>, Failure> {
-        let what = format_args!("read {}", self.name);
-        disk::read(&self.path, MAX_READ_BYTES)
+    pub(crate) fn list(&self) -> Vec<String> {
+        let files = self.entries().filter(|(_, it)| it.kind == EntryKind::File);
+        let names = files.map(|(name, _)| name);
+        names.filter(|name| !name.starts_with('.')).collect()
+    }
+
+    pub(crate) fn exists(&self, name: &DataName) -> bool {
+        is_a(EntryKind::File, &self.0.join(&name.0))
+    }
+
+    pub(crate) fn read(&self, name: &DataName) -> Result<Option<String>, Failure> {
+        let what = format_args!("read {name}");
+        optional(self.0.join(&name.0).read(MAX_READ_BYTES))
             .doing(what)?
             .map(String::from_utf8)
             .transpose()
             .doing(what)
     }
 
-    pub(crate) fn write(self, text: &str) -> Result<(), Failure> {
+    pub(crate) fn write(&self, name: &DataName, text: &str) -> Result<(), Failure> {
         // More would replace the file with one that the plugin could never read again.
         if text.len() as u64 > MAX_READ_BYTES {
             return Err(Failure::limit("a text file holds 8 MiB at most"));
         }
-        let mut draft = self.draft()?;
+        let mut draft = self.draft(name)?;
         draft.write(text.as_bytes())?;
         draft.finish()
     }
 
-    pub(crate) fn draft(self) -> Result<Draft, Failure> {
-        let root = &self.folder.0;
-        let (mut entries, mut used) = (0, 0);
-        for entry in self
-            .folder
-            .entries()
-            .filter(|entry| entry.path() != self.path)
-        {
-            let metadata = entry.metadata().ok().filter(fs::Metadata::is_file);
-            let abandoned = |file: &fs::Metadata| {
-                file.modified()
-                    .is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > 3600))
-            };
+    pub(crate) fn draft(&self, name: &DataName) -> Result<DataDraft, Failure> {
+        let (mut entries, mut used) = (0, 0_u64);
+        for (other, stat) in self.entries().filter(|(other, _)| *other != name.0) {
             // A kill leaves its draft behind, where it would use up the quota for good.
-            if entry.file_name().as_encoded_bytes().starts_with(b".draft")
-                && metadata.as_ref().is_some_and(abandoned)
-            {
-                fs::remove_file(entry.path()).doing("remove an abandoned draft")?;
-                continue;
+            if is_abandoned_draft(&other, &stat) {
+                (self.0.join(other).remove()).doing("remove an abandoned draft")?;
+            } else {
+                (entries, used) = (entries + 1, used.saturating_add(stat.size));
             }
-            entries += 1;
-            used += metadata.map_or(0, |file| file.len());
         }
         if entries >= MAX_ENTRIES {
             return Err(Failure::limit(format!(
                 "the data folder holds {MAX_ENTRIES} files and folders at most"
             )));
         }
-        let file =
-            fs::create_dir_all(root).and_then(|()| NamedTempFile::with_prefix_in(".draft", root));
-        Ok(Draft {
-            file: file.doing(format_args!("write {}", self.name))?,
+        let draft = self.0.join(".new").draft().and_then(make_private);
+        Ok(DataDraft {
+            draft: draft.doing(format_args!("write {name}"))?,
+            target: self.0.join(&name.0),
+            name: name.clone(),
             room: QUOTA.saturating_sub(used),
-            target: self,
+        })
+    }
+
+    /// Every file and folder, by the name that a plugin would give it.
+    fn entries(&self) -> impl Iterator<Item = (String, Stat)> {
+        let root = self.0.absolute();
+        self.0.walk().flatten().filter_map(move |(path, stat)| {
+            let path = path.absolute();
+            let parts = path.strip_prefix(&root).ok()?.iter().map(|it| it.to_str());
+            Some((parts.collect::<Option<Vec<_>>>()?.join("/"), stat))
         })
     }
 }
 
-impl Draft {
+fn is_abandoned_draft(name: &str, stat: &Stat) -> bool {
+    let age = stat.modified.and_then(|time| time.elapsed().ok());
+    stat.kind == EntryKind::File
+        && DRAFT_PREFIXES.iter().any(|start| name.starts_with(start))
+        && age.is_some_and(|age| age > ABANDONED_AFTER)
+}
+
+fn make_private(draft: Draft) -> io::Result<Draft> {
+    #[cfg(unix)]
+    (draft.file()).set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    Ok(draft)
+}
+
+impl DataDraft {
     pub(crate) fn check_fits(&self, bytes: u64) -> Result<(), Failure> {
         if bytes > self.room {
             Err(Failure::limit("the data folder holds 1 GiB at most"))
@@ -159,20 +148,12 @@ impl Draft {
     pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         self.check_fits(bytes.len() as u64)?;
         self.room -= bytes.len() as u64;
-        self.file
-            .write_all(bytes)
-            .doing(format_args!("write {}", self.target.name))
+        (self.draft.file().write_all(bytes)).doing(format_args!("write {}", self.name))
     }
 
     pub(crate) fn finish(self) -> Result<(), Failure> {
-        let Self {
-            file,
-            target: DataFile { folder, path, name },
-            ..
-        } = self;
-        fs::create_dir_all(path.parent().unwrap_or(&folder.0))
-            .and_then(|()| file.as_file().sync_all())
-            .and_then(|()| file.persist(&path).map(drop).map_err(|error| error.error))
-            .doing(format_args!("write {name}"))
+        (self.draft.file().sync_all())
+            .and_then(|()| self.draft.commit_as(&self.target))
+            .doing(format_args!("write {}", self.name))
     }
 }

@@ -3,10 +3,32 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use super::disk::optional;
+use menshen::{Folder, FolderPath};
+
+use super::helpers::optional;
 
 pub(super) const SESSION_LOCK: &str = "session.lock";
+const LOCK_RETRY: Duration = Duration::from_millis(5);
+/// [`is_played`] holds a folder's lock for an instant, unless its process is stopped just then.
+const MARK_PATIENCE: Duration = Duration::from_millis(200);
+
+/// Says whether it got the lock in time.
+pub(super) fn lock_within(
+    patience: Duration,
+    try_lock: impl Fn() -> Result<(), TryLockError>,
+) -> io::Result<bool> {
+    let started = Instant::now();
+    loop {
+        match try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) if started.elapsed() >= patience => return Ok(false),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_RETRY),
+        }
+    }
+}
 
 /// A shared lock on each folder that a game is being played from. It leaves no file behind, and a
 /// killed process leaves no stale mark. Windows cannot lock a folder, but neither does it let
@@ -17,20 +39,22 @@ pub(crate) struct Playing {
 
 impl Playing {
     pub(super) fn mark<'a>(folders: impl Iterator<Item = &'a PathBuf>) -> Self {
-        let opened = folders.filter_map(|folder| File::open(folder).ok());
+        let mark = |folder: &PathBuf| {
+            let folder = Folder::open_ambient(folder).ok()?.lockable().ok()?;
+            let marked = lock_within(MARK_PATIENCE, || folder.try_lock_shared());
+            marked.ok()?.then_some(folder)
+        };
         Self {
-            _locks: opened
-                .filter(|folder| folder.lock_shared().is_ok())
-                .collect(),
+            _locks: folders.filter_map(mark).collect(),
         }
     }
 }
 
 /// Whether a Menshen process has marked this folder, or a Java process works inside it.
-pub(super) fn is_played(folder: &Path) -> bool {
-    let marked = File::open(folder)
-        .is_ok_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock)));
-    marked || fs::canonicalize(folder).is_ok_and(|folder| java_works_in(&folder))
+pub(super) fn is_played(folder: &FolderPath) -> bool {
+    let is_marked = |handle: File| matches!(handle.try_lock(), Err(TryLockError::WouldBlock));
+    let handle = folder.open_folder().and_then(|folder| folder.lockable());
+    handle.is_ok_and(is_marked) || java_works_in(&folder.absolute())
 }
 
 /// Finds games that were started without the wrapper, on systems that have `/proc`.
@@ -56,16 +80,13 @@ pub(super) struct WorldLock {
 
 impl WorldLock {
     /// `None` if a game has the world open.
-    pub(super) fn take(world: &Path) -> io::Result<Option<Self>> {
-        match optional(
-            File::options()
-                .read(true)
-                .write(true)
-                .open(world.join(SESSION_LOCK)),
-        )? {
-            Some(file) => Ok(try_lock_as_java_does(&file)?.then_some(Self { _file: Some(file) })),
-            None => Ok(Some(Self { _file: None })),
+    pub(super) fn take(world: &FolderPath) -> io::Result<Option<Self>> {
+        let path = world.join(SESSION_LOCK);
+        if optional(path.stat())?.is_none() {
+            return Ok(Some(Self { _file: None }));
         }
+        let file = path.create()?;
+        Ok(try_lock_as_java_does(&file)?.then_some(Self { _file: Some(file) }))
     }
 
     /// Windows cannot rename a folder while we have a file in it open.
@@ -88,9 +109,5 @@ fn try_lock_as_java_does(file: &File) -> io::Result<bool> {
 
 #[cfg(not(unix))]
 fn try_lock_as_java_does(file: &File) -> io::Result<bool> {
-    match file.try_lock() {
-        Ok(()) => Ok(true),
-        Err(TryLockError::WouldBlock) => Ok(false),
-        Err(TryLockError::Error(error)) => Err(error),
-    }
+    lock_within(Duration::ZERO, || file.try_lock())
 }

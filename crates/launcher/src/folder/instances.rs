@@ -1,15 +1,14 @@
 //! The instances beside the one being played.
 
-use std::fs;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use menshen::Failure;
+use menshen::{Access, Failure, FolderPath, json};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::GameFolder;
-use super::disk::{self, Doing, optional};
+use super::GameFiles;
+use super::helpers::{Doing, folder_at, follow, names, optional, replace, size};
 use super::in_use::{self, WorldLock};
 use crate::name::Name;
 
@@ -44,9 +43,9 @@ pub(crate) struct Entry {
     size_bytes: u64,
 }
 
-impl GameFolder {
+impl GameFiles {
     pub(crate) fn instances(&self) -> Result<Vec<Instance>, Failure> {
-        let ids = disk::names(&self.instances).doing("list the instances")?;
+        let ids = names(&self.instances_folder()?).doing("list the instances")?;
         Ok(ids
             .iter()
             .filter_map(|id| self.describe_instance(id))
@@ -54,20 +53,16 @@ impl GameFolder {
     }
 
     pub(crate) fn describe_instance(&self, id: &Name) -> Option<Instance> {
-        let path = self.instance_path(id).ok()?;
+        let path = self.instance(id).ok()?;
         Some(Instance {
             id: id.clone(),
-            size_bytes: disk::size(&path),
+            size_bytes: size(&path, &self.progress),
             running: in_use::is_played(&path),
         })
     }
 
-    pub(crate) fn instance_path(&self, id: &Name) -> Result<PathBuf, Failure> {
-        let path = self.instances.join(id);
-        if !path.is_dir() || NOT_INSTANCES.contains(&id.as_str()) {
-            return Err(Failure::failed(format!("there is no instance named {id}")));
-        }
-        Ok(path)
+    pub(crate) fn has_instance(&self, id: &Name) -> bool {
+        self.instance(id).is_ok()
     }
 
     pub(crate) fn instance_files(&self, id: &Name, kind: &str) -> Result<Vec<Entry>, Failure> {
@@ -77,101 +72,129 @@ impl GameFolder {
                 KINDS.join(", ")
             )));
         };
-        let path = self.instance_path(id)?;
-        let folder = if self.is_current(&path) {
-            self.root.clone()
-        } else {
-            game_folder_of(&path)
-        }
-        .join(kind);
-        let names = disk::names(&folder).doing(format_args!("list the {kind} of {id}"))?;
-        Ok(names
-            .into_iter()
-            .map(|name| Entry {
-                size_bytes: disk::size(&folder.join(&name)),
-                name,
-            })
-            .collect())
+        let (path, what) = (self.instance(id)?, format!("list the {kind} of {id}"));
+        let folder = match self.is_current(&path) {
+            true => self.layout.locate(kind).doing(&what)?,
+            false => follow(game_folder_of(&path).join(kind)),
+        };
+        let describe = |name: Name| Entry {
+            size_bytes: size(&follow(folder.join(&name)), &self.progress),
+            name,
+        };
+        let names = names(&folder).doing(&what)?;
+        Ok(names.into_iter().map(describe).collect())
     }
 
-    /// `protected` is a folder that must not move, wherever it is.
-    pub(crate) fn rename_instance(
-        &self,
-        id: &Name,
-        new: &Name,
-        protected: &Path,
-    ) -> Result<(), Failure> {
+    pub(crate) fn rename_instance(&self, id: &Name, new: &Name) -> Result<(), Failure> {
         check_new_name(new)?;
         let _turn = self.take_turn()?;
-        let (from, to) = (self.idle_instance(id, protected)?, self.instances.join(new));
-        if fs::symlink_metadata(&to).is_ok() || NOT_INSTANCES.contains(&new.as_str()) {
+        let (instance, all) = (self.idle_instance(id)?, self.instances_folder()?);
+        let (from, to) = (self.guard(all.join(id)), self.guard(all.join(new)));
+        if to.stat().is_ok() || NOT_INSTANCES.contains(&new.as_str()) {
             return Err(Failure::failed(format!("the name {new} is taken")));
         }
         let what = format_args!("rename the instance {id}");
-        let version = renamed_version(&from, id, new).doing(what)?;
-        fs::rename(from, &to).doing(what)?;
+        let version = renamed_version(&instance, id, new).doing(what)?;
+        from.rename(&to).doing(what)?;
+        let instance = follow(to);
         version
             .map_or(Ok(()), |version| {
-                rename_version_files(&to, id, new, &version)
+                self.rename_version_files(&instance, id, new, &version)
             })
-            .and_then(|()| rename_in_instance_cfg(&to, new))
+            .and_then(|()| self.rename_in_instance_cfg(&instance, new))
             .doing(format_args!(
                 "update the launcher's files in {new}, though its folder was renamed"
             ))
     }
 
-    pub(crate) fn delete_instance(&self, id: &Name, protected: &Path) -> Result<(), Failure> {
+    pub(crate) fn delete_instance(&self, id: &Name) -> Result<(), Failure> {
         let _turn = self.take_turn()?;
-        let path = self.idle_instance(id, protected)?;
+        self.idle_instance(id)?;
+        let all = self.instances_folder()?;
         // Moved out of sight first, so that a kill leaves no half of an instance to launch.
-        let trash = self.instances.join(".menshen-deleted");
-        optional(fs::remove_dir_all(&trash))
-            .and_then(|_| fs::create_dir(&trash))
-            .and_then(|()| fs::rename(path, trash.join(id)))
-            .and_then(|()| fs::remove_dir_all(&trash))
+        let trash = all.join(".menshen-deleted");
+        optional(trash.remove_all())
+            .and_then(|_| self.guard(all.join(id)).rename(&trash.join(id)))
+            .and_then(|()| trash.remove_all())
             .doing(format_args!("delete the instance {id}"))
     }
 
-    fn is_current(&self, instance: &Path) -> bool {
-        self.current
-            .as_ref()
-            .is_some_and(|current| contains(instance, current))
+    fn instances_folder(&self) -> Result<FolderPath, Failure> {
+        FolderPath::ambient(&self.layout.instances).doing("open the folder of instances")
     }
 
-    fn idle_instance(&self, id: &Name, protected: &Path) -> Result<PathBuf, Failure> {
-        let path = self.instance_path(id)?;
+    fn instance(&self, id: &Name) -> Result<FolderPath, Failure> {
+        folder_at(self.instances_folder()?.join(id))
+            .filter(|_| !NOT_INSTANCES.contains(&id.as_str()))
+            .ok_or_else(|| Failure::failed(format!("there is no instance named {id}")))
+    }
+
+    fn is_current(&self, instance: &FolderPath) -> bool {
+        (self.layout.current.as_ref()).is_some_and(|current| contains(instance, current))
+    }
+
+    fn idle_instance(&self, id: &Name) -> Result<FolderPath, Failure> {
+        let (path, all) = (self.instance(id)?, self.instances_folder()?);
         let in_use = |why: &str| {
             Err(Failure::unavailable(format!(
                 "the instance {id} is in use: {why}"
             )))
         };
-        if self.is_current(&path) || contains(&path, &self.root) {
+        if self.is_current(&path) || contains(&path, &self.layout.root) {
             return in_use("it is the one being played");
         }
-        if contains(&path, protected) || contains(protected, &path) {
-            return in_use("Menshen keeps its own files there");
+        // The rename checks the entry, which may be only a link to this folder.
+        let guarded = self.guard(path.clone());
+        let kept = guarded.off_limits(Access::Delete);
+        if let Some(what) = kept.or_else(|| guarded.off_limits_beneath(Access::Delete)) {
+            return in_use(&format!("Menshen keeps its own files there ({what})"));
         }
         let what = format!("check whether {id} is in use");
         if in_use::is_played(&path) || has_open_world(&path).doing(&what)? {
             return in_use("a game is running from it");
         }
         let builds_on_it = |other: &Name| {
-            let version = read_version(&self.instances.join(other), other)
-                .ok()
-                .flatten();
+            let version = read_version(&follow(all.join(other)), other).ok().flatten();
             other != id
                 && version.is_some_and(|version| {
                     version["inheritsFrom"] == id.as_str() || version["jar"] == id.as_str()
                 })
         };
-        match disk::names(&self.instances)
-            .doing(&what)?
-            .into_iter()
-            .find(builds_on_it)
-        {
+        match names(&all).doing(&what)?.into_iter().find(builds_on_it) {
             Some(other) => in_use(&format!("{other} is built on it")),
             None => Ok(path),
         }
+    }
+
+    fn rename_version_files(
+        &self,
+        instance: &FolderPath,
+        id: &Name,
+        new: &Name,
+        version: &Value,
+    ) -> io::Result<()> {
+        let file = |id: &Name, extension: &str| instance.join(format!("{id}.{extension}"));
+        let json = self.guard(follow(file(id, "json")));
+        replace(&json, &serde_json::to_vec_pretty(version)?)?;
+        optional(file(id, "jar").rename(&file(new, "jar")))?;
+        file(id, "json").rename(&file(new, "json"))
+    }
+
+    /// Prism Launcher and MultiMC show the `name` in `instance.cfg`.
+    fn rename_in_instance_cfg(&self, instance: &FolderPath, new: &Name) -> io::Result<()> {
+        let path = self.guard(follow(instance.join("instance.cfg")));
+        let Some(bytes) = optional(path.read(MAX_METADATA_BYTES))? else {
+            return Ok(());
+        };
+        let rename = |line: &[u8]| match line.starts_with(b"name=") {
+            true => {
+                let ending = &line[line.trim_ascii_end().len()..];
+                [b"name=", new.as_str().as_bytes(), ending].concat()
+            }
+            false => line.to_vec(),
+        };
+        let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+        replace(&path, &Vec::from_iter(lines.flat_map(rename)))
     }
 }
 
@@ -187,45 +210,43 @@ fn check_new_name(name: &Name) -> Result<(), Failure> {
     Ok(())
 }
 
-fn contains(outer: &Path, inner: &Path) -> bool {
-    matches!((fs::canonicalize(outer), fs::canonicalize(inner)), (Ok(outer), Ok(inner)) if inner.starts_with(&outer))
+fn contains(outer: &FolderPath, inner: &Path) -> bool {
+    FolderPath::ambient(inner).is_ok_and(|inner| inner.absolute().starts_with(outer.absolute()))
 }
 
 /// Prism Launcher and MultiMC keep the game one level down.
-fn game_folder_of(instance: &Path) -> PathBuf {
-    let mut nested = ["minecraft", ".minecraft"]
+fn game_folder_of(instance: &FolderPath) -> FolderPath {
+    ["minecraft", ".minecraft"]
         .into_iter()
-        .map(|name| instance.join(name));
-    nested
-        .find(|folder| folder.is_dir())
-        .unwrap_or_else(|| instance.to_owned())
+        .find_map(|name| folder_at(instance.join(name)))
+        .unwrap_or_else(|| instance.clone())
 }
 
-fn has_open_world(instance: &Path) -> io::Result<bool> {
-    let saves = game_folder_of(instance).join("saves");
-    for world in disk::names(&saves)?
-        .iter()
-        .map(|world| saves.join(world))
-        .filter(|world| world.is_dir())
-    {
-        if WorldLock::take(&world)?.is_none() {
+fn has_open_world(instance: &FolderPath) -> io::Result<bool> {
+    let saves = follow(game_folder_of(instance).join("saves"));
+    for world in names(&saves)? {
+        if let Some(world) = folder_at(saves.join(world))
+            && WorldLock::take(&world)?.is_none()
+        {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-fn read_version(instance: &Path, id: &Name) -> io::Result<Option<Value>> {
-    let bytes = disk::read(&instance.join(format!("{id}.json")), MAX_METADATA_BYTES)?;
+fn read_version(instance: &FolderPath, id: &Name) -> io::Result<Option<Value>> {
+    let file = follow(instance.join(format!("{id}.json")));
     let parse = |bytes: Vec<u8>| {
-        serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
+        json::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
+            .map_err(io::Error::other)
     };
-    Ok(bytes.map(parse).transpose()?)
+    let bytes = optional(file.read(MAX_METADATA_BYTES))?;
+    bytes.map(parse).transpose()
 }
 
 /// In `versions`, a launcher finds `<id>/<id>.json` and `<id>/<id>.jar`. Gives the first as it
 /// must be under the new name, so that nothing moves if it cannot follow.
-fn renamed_version(instance: &Path, id: &Name, new: &Name) -> io::Result<Option<Value>> {
+fn renamed_version(instance: &FolderPath, id: &Name, new: &Name) -> io::Result<Option<Value>> {
     let Some(mut version) = read_version(instance, id)? else {
         return Ok(None);
     };
@@ -235,41 +256,9 @@ fn renamed_version(instance: &Path, id: &Name, new: &Name) -> io::Result<Option<
         }
     }
     for file in [format!("{new}.json"), format!("{new}.jar")] {
-        if instance.join(&file).try_exists()? {
+        if optional(instance.join(&file).stat())?.is_some() {
             return Err(io::Error::other(format!("it has a {file} already")));
         }
     }
     Ok(Some(version))
-}
-
-fn rename_version_files(instance: &Path, id: &Name, new: &Name, version: &Value) -> io::Result<()> {
-    let file = |id: &Name, extension: &str| instance.join(format!("{id}.{extension}"));
-    disk::replace(&file(id, "json"), &serde_json::to_vec_pretty(version)?)?;
-    optional(fs::rename(file(id, "jar"), file(new, "jar")))?;
-    fs::rename(file(id, "json"), file(new, "json"))
-}
-
-/// Prism Launcher and MultiMC show the `name` in `instance.cfg`.
-fn rename_in_instance_cfg(instance: &Path, new: &Name) -> io::Result<()> {
-    let path = instance.join("instance.cfg");
-    let Some(bytes) = disk::read(&path, MAX_METADATA_BYTES)? else {
-        return Ok(());
-    };
-    let rename = |line: &[u8]| match line.starts_with(b"name=") {
-        true => [
-            b"name=",
-            new.as_str().as_bytes(),
-            &line[line.trim_ascii_end().len()..],
-        ]
-        .concat(),
-        false => line.to_vec(),
-    };
-    disk::replace(
-        &path,
-        &Vec::from_iter(
-            bytes
-                .split_inclusive(|byte| *byte == b'\n')
-                .flat_map(rename),
-        ),
-    )
 }

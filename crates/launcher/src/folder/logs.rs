@@ -4,17 +4,18 @@ use std::io::{self, Read, Seek, SeekFrom};
 
 use menshen::Failure;
 
-use super::GameFolder;
-use super::disk::{self, Doing};
+use super::GameFiles;
+use super::helpers::{Doing, optional};
 
 pub(crate) const MAX_LINES: usize = 10_000;
 const MAX_BYTES: u64 = 2 << 20;
 
-impl GameFolder {
+impl GameFiles {
     /// The last lines of `logs/latest.log`. The gate removes the token from them.
     pub(crate) fn log_tail(&self, count: usize) -> Result<Vec<String>, Failure> {
         let tail = || -> io::Result<_> {
-            let Some(mut file) = disk::open(&self.root.join("logs").join("latest.log"))? else {
+            let log = self.guard(self.layout.locate("logs/latest.log")?);
+            let Some(mut file) = optional(log.open())? else {
                 return Ok(Vec::new());
             };
             let start = file.metadata()?.len().saturating_sub(MAX_BYTES);

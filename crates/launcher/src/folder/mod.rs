@@ -1,11 +1,12 @@
 //! A real game folder: its worlds, backups, settings and logs, and the instances beside it.
 //!
-//! Everything here blocks, and none of it checks a grant: the operations do that first.
+//! Everything here blocks. It takes a permit to open the folder, and the gate's handles reach
+//! what is in it.
 
 mod archive;
 mod backups;
 pub(crate) mod data;
-pub(crate) mod disk;
+mod helpers;
 mod in_use;
 mod instances;
 pub(crate) mod logs;
@@ -13,12 +14,17 @@ pub(crate) mod options;
 mod saves;
 #[cfg(test)]
 mod tests;
+mod turn;
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use menshen::{Failure, FolderPath, Permit, Protected};
 use parking_lot::Mutex;
 
+use crate::tasks::Progress;
+pub(crate) use backups::Origin;
 pub(crate) use in_use::Playing;
 
 /// Where a game keeps its files.
@@ -27,7 +33,15 @@ pub struct GameFolder {
     root: PathBuf,
     instances: PathBuf,
     current: Option<PathBuf>,
+    saves_turn: Arc<Mutex<()>>,
     settings_turn: Arc<Mutex<()>>,
+}
+
+/// A game's files, open for one effect.
+pub(crate) struct GameFiles {
+    layout: GameFolder,
+    protected: Protected,
+    progress: Arc<Progress>,
 }
 
 impl GameFolder {
@@ -37,6 +51,7 @@ impl GameFolder {
         Self {
             instances: root.join("versions"),
             current: None,
+            saves_turn: Arc::default(),
             settings_turn: Arc::default(),
             root,
         }
@@ -53,8 +68,43 @@ impl GameFolder {
         self
     }
 
+    /// Opens it for a plugin. The work stops once `progress` is cancelled.
+    pub(crate) fn open<T>(&self, permit: &Permit<'_, T>, progress: Arc<Progress>) -> GameFiles {
+        GameFiles {
+            layout: self.clone(),
+            protected: permit.caller().protected().clone(),
+            progress,
+        }
+    }
+
+    /// Finishes what a killed process left behind, unless a live one is at work.
+    pub(crate) fn recover(&self) -> Result<(), Failure> {
+        turn::recover(self)
+    }
+
     /// Marks the game folder and the instance as being played, for this process and others.
     pub(crate) fn play(&self) -> Playing {
         Playing::mark([&self.root].into_iter().chain(&self.current))
+    }
+
+    /// Players share `saves`, `logs` and `options.txt` between instances through links, so these
+    /// are followed. No plugin can make one.
+    fn locate(&self, relative: &str) -> io::Result<FolderPath> {
+        FolderPath::ambient(&self.root.join(relative))
+    }
+
+    fn saves(&self) -> io::Result<FolderPath> {
+        self.locate("saves")
+    }
+
+    fn backups(&self) -> io::Result<FolderPath> {
+        self.locate("backups/menshen")
+    }
+}
+
+impl GameFiles {
+    /// For whatever a plugin reads, replaces, moves or deletes.
+    fn guard(&self, path: FolderPath) -> FolderPath {
+        path.guarded_by(&self.protected)
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use menshen::Failure;
+use menshen::{Failure, FailureKind, FolderPath, json};
 use serde_json::{Map, Value};
 
-use super::GameFolder;
-use super::disk::{self, Doing};
+use super::GameFiles;
+use super::helpers::{Doing, optional, replace};
 
 const FILE: &str = "options.txt";
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -15,7 +15,7 @@ const MAX_VALUE_BYTES: usize = 16 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Settings that were checked and can be written.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Changes(BTreeMap<String, String>);
 
 impl Changes {
@@ -25,7 +25,10 @@ impl Changes {
             Value::String(text) if text.len() as u64 > MAX_FILE_BYTES => {
                 return Err(Failure::limit("settings are 1 MiB of text at most"));
             }
-            Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::Null),
+            Value::String(text) => match json::parse(&text) {
+                Err(failure) if failure.kind() == FailureKind::Invalid => Value::Null,
+                parsed => parsed?,
+            },
             other => other,
         };
         let Value::Object(settings) = settings else {
@@ -115,9 +118,9 @@ fn lines(file: &[u8]) -> impl Iterator<Item = &[u8]> {
     file.split_inclusive(|byte| *byte == b'\n')
 }
 
-impl GameFolder {
+impl GameFiles {
     pub(crate) fn settings(&self) -> Result<Map<String, Value>, Failure> {
-        let file = self.read_options()?;
+        let file = read(&self.options()?)?;
         Ok(lines(&file)
             .filter_map(setting)
             .map(|(key, value)| (key, value.into()))
@@ -126,8 +129,9 @@ impl GameFolder {
 
     /// Leaves every other line as it was, byte for byte.
     pub(crate) fn change_settings(&self, Changes(changes): &Changes) -> Result<(), Failure> {
-        let _turn = self.settings_turn.lock();
-        let old = self.read_options()?;
+        let _turn = self.layout.settings_turn.lock();
+        let path = self.options()?;
+        let old = read(&path)?;
         let newline = if lines(&old)
             .next()
             .is_some_and(|line| line.ends_with(b"\r\n"))
@@ -156,18 +160,23 @@ impl GameFolder {
         if new.len() as u64 > MAX_FILE_BYTES {
             return Err(Failure::limit(format!("{FILE} would be larger than 1 MiB")));
         }
-        disk::replace(&self.root.join(FILE), &new).doing(format_args!("write {FILE}"))
+        replace(&path, &new).doing(format_args!("write {FILE}"))
     }
 
-    fn read_options(&self) -> Result<Vec<u8>, Failure> {
-        let file = disk::read(&self.root.join(FILE), MAX_FILE_BYTES)
-            .doing(format_args!("read {FILE}"))?
-            .unwrap_or_default();
-        if file.contains(&0) {
-            return Err(Failure::failed(format!(
-                "{FILE} is not UTF-8 text; was it saved as UTF-16?"
-            )));
-        }
-        Ok(file)
+    fn options(&self) -> Result<FolderPath, Failure> {
+        let path = self.layout.locate(FILE);
+        Ok(self.guard(path.doing(format_args!("open {FILE}"))?))
     }
+}
+
+fn read(options: &FolderPath) -> Result<Vec<u8>, Failure> {
+    let file = optional(options.read(MAX_FILE_BYTES))
+        .doing(format_args!("read {FILE}"))?
+        .unwrap_or_default();
+    if file.contains(&0) {
+        return Err(Failure::failed(format!(
+            "{FILE} is not UTF-8 text; was it saved as UTF-16?"
+        )));
+    }
+    Ok(file)
 }

@@ -3,25 +3,26 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use menshen::FailureKind;
+use menshen::{FailureKind, FolderPath, Protected};
 use serde_json::json;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::GameFolder;
-use super::data::DataFolder;
+use super::data::{DataFolder, DataName};
 use super::options::Changes;
+use super::{GameFiles, GameFolder};
 use crate::name::Name;
-use crate::tasks::Progress;
 
 mod instances;
+#[cfg(unix)]
+mod links_and_locks;
 mod saves;
 mod text_files;
 
 /// `instances/Current/minecraft`, as Prism Launcher lays it out.
 struct Fixture {
     top: TempDir,
-    folder: GameFolder,
+    files: GameFiles,
 }
 
 impl Fixture {
@@ -29,14 +30,16 @@ impl Fixture {
         let top = TempDir::new().unwrap();
         let instance = top.path().join("instances/Current");
         fs::create_dir_all(instance.join("minecraft")).unwrap();
-        Self {
-            folder: GameFolder::new(instance.join("minecraft")).instance(instance),
-            top,
-        }
+        let files = GameFiles {
+            layout: GameFolder::new(instance.join("minecraft")).instance(instance),
+            protected: Protected::default(),
+            progress: Default::default(),
+        };
+        Self { top, files }
     }
 
     fn path(&self, relative: &str) -> PathBuf {
-        self.folder.root.join(relative)
+        self.files.layout.root.join(relative)
     }
 
     fn write(&self, relative: &str, contents: impl AsRef<[u8]>) {

@@ -37,31 +37,40 @@ async fn append(
     list: List,
     text: &str,
 ) -> Result<Outcome, Failure> {
-    let appended = match edit(|arguments| arguments.append(list, text))? {
-        Appended::NeedsConfirmation(argument) => join(caller, operation, argument).await?,
-        appended => appended,
-    };
+    match edit(|arguments| arguments.append(list, text))? {
+        Appended::NeedsConfirmation(argument) => join(caller, operation, argument).await,
+        appended => outcome(appended),
+    }
+}
+
+fn outcome(appended: Appended) -> Result<Outcome, Failure> {
     match appended {
         Appended::Refused(rule) => Err(Failure::denied(rule.to_string())),
         _ => Ok(Outcome::done("appended")),
     }
 }
 
+/// A lasting answer covers this one option with this one value.
 async fn join(
     caller: &Caller,
     operation: &'static str,
     argument: Unconfirmed,
-) -> Result<Appended, Failure> {
+) -> Result<Outcome, Failure> {
     let request = Request::new(Need::new(CAPABILITY).high(), ())
         .about(argument.to_string())
         .asking(format!(
             "start the game with {argument}, which tells that server who you are"
         ));
-    let answer = caller.authorize(operation, request).await;
-    edit(|arguments| match answer {
-        Ok(_) => arguments.confirm(argument),
-        Err(refusal) => arguments.decline(argument, refusal.to_string()),
-    })
+    match caller.lease(operation, request).await {
+        Ok(lease) => {
+            let kept = edit(|arguments| arguments.confirm(argument)).and_then(outcome);
+            lease.close(kept.as_ref().err().map(Failure::kind));
+            kept
+        }
+        Err(refusal) => {
+            edit(|arguments| arguments.decline(argument, refusal.to_string())).and_then(outcome)
+        }
+    }
 }
 
 pub(crate) fn register(host: HostBuilder) -> HostBuilder {

@@ -19,8 +19,8 @@ pub(crate) fn register_notify(host: HostBuilder, on_desktop: bool) -> HostBuilde
     let notify = Methods::under(&["ui:notify"], &Arc::new(()))
         .plain::<(String, Option<String>)>("ui.notify");
     host.register(notify.awaiting(move |_, permit| {
+        let (permit, (title, message)) = permit.into_parts();
         let caller = permit.caller();
-        let (title, message) = permit.into_target();
         Box::pin(async move {
             caller.notify(
                 &message
@@ -64,11 +64,11 @@ pub(crate) fn register_system(host: HostBuilder, dry_run: bool) -> HostBuilder {
     )
     .register(copy.awaiting(|_, permit| {
         Box::pin(async move {
-            let (text,) = permit.into_target();
+            let (text,) = &*permit;
             if text.len() > MAX_COPY_BYTES {
                 return Err(Failure::limit("the clipboard takes 1 MiB at most"));
             }
-            desktop::write_clipboard(&text)
+            desktop::write_clipboard(text)
                 .await
                 .map(|()| Outcome::done("copied"))
         })

@@ -2,42 +2,42 @@
 
 use std::sync::Arc;
 
-use menshen::{Caller, Failure, HostBuilder, Need, Request};
+use menshen::{Failure, HostBuilder, Need, Request};
 use serde_json::json;
 
 use super::method::{Methods, Outcome};
-use crate::folder::data::{DataFile, DataFolder};
+use crate::folder::data::{DataFolder, DataName};
+use crate::tasks::Tasks;
 
 const CAPABILITY: &str = "storage:files";
 
-fn about<T>(name: String, rest: T, caller: &Caller) -> Result<Request<(DataFile, T)>, Failure> {
-    let file = DataFolder::within(caller.data_dir()).file(&name)?;
-    Ok(Request::new(Need::new(CAPABILITY), (file, rest)).about(name))
+fn about(name: String) -> Result<Request<DataName>, Failure> {
+    Ok(Request::new(Need::new(CAPABILITY), DataName::parse(&name)?).about(name))
 }
 
-pub(crate) fn register(host: HostBuilder, dry_run: bool) -> HostBuilder {
-    let files = Methods::under(&[CAPABILITY], &Arc::new(()));
-    let named = |method| files.checked(method, |(), (name,), caller| about(name, (), caller));
-    let write = Methods::under(&[CAPABILITY], &Arc::new(()))
+pub(crate) fn register(host: HostBuilder, tasks: &Arc<Tasks>, dry_run: bool) -> HostBuilder {
+    let files = Methods::under(&[CAPABILITY], tasks);
+    let named = |method| files.checked(method, |_, (name,), _| about(name));
+    let list = files.plain::<()>("files.list");
+    let write = Methods::under(&[CAPABILITY], tasks)
         .unless(dry_run)
-        .checked(
-            "files.write",
-            |(), (name, text): (String, String), caller| about(name, text, caller),
-        );
-    let list = files.checked("files.list", |(), (), caller| {
-        Ok(Request::new(
-            Need::new(CAPABILITY),
-            DataFolder::within(caller.data_dir()),
-        ))
-    });
+        .checked("files.write", |_, (name, text): (String, String), _| {
+            Ok(about(name)?.with(Arc::new(text)))
+        });
 
-    host.register(named("files.read").blocking(|(), (file, ())| Ok(json!(file.read()?))))
-        .register(named("files.exists").blocking(|(), (file, ())| Ok(json!(file.exists()))))
-        .register(list.blocking(|(), folder| Ok(json!(folder.list()))))
-        .register(write.blocking(|(), (file, text)| {
-            let outcome = Outcome::done(format!("wrote {}", file.name));
-            file.write(&text).map(|()| outcome)
-        }))
+    host.register(
+        named("files.read").blocking(|_, name, _| Ok(json!(DataFolder::open(name)?.read(name)?))),
+    )
+    .register(
+        named("files.exists")
+            .blocking(|_, name, _| Ok(json!(DataFolder::open(name)?.exists(name)))),
+    )
+    .register(list.blocking(|_, permit, _| Ok(json!(DataFolder::open(permit)?.list()))))
+    .register(write.blocking(|_, permit, _| {
+        let (name, text) = &**permit;
+        DataFolder::open(permit)?.write(name, text)?;
+        Ok(Outcome::done(format!("wrote {name}")))
+    }))
 }
 
 pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {

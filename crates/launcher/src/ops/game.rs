@@ -65,6 +65,7 @@ pub(crate) fn register(host: HostBuilder, game: &Arc<Game>, can_launch: bool) ->
                     .map_or(String::new(), |run| run.version_id.clone());
                 Ok(Request::new(Need::new(KILL), run)
                     .asking("stop the game now, without saving")
+                    .covering(format!("the instance {version_id}"))
                     .about(version_id))
             });
     let look = |name| {
@@ -87,7 +88,7 @@ pub(crate) fn register(host: HostBuilder, game: &Arc<Game>, can_launch: bool) ->
         }))
         .register(kill.awaiting(|_, permit| {
             Box::pin(async move {
-                let run = permit.into_target().ok_or_else(|| Failure::unavailable("the game is not running"))?;
+                let run = Option::as_ref(&permit).ok_or_else(|| Failure::unavailable("the game is not running"))?;
                 run.kill_requested.cancel();
                 run.ended.cancelled().await;
                 Ok(Outcome::done("the game was stopped"))

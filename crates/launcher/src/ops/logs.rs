@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use menshen::{HostBuilder, Level, Line};
+use menshen::{HostBuilder, Level, Line, Request};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -28,11 +28,15 @@ impl Recent {
     }
 }
 
+fn output(values: Vec<Value>) -> Request<Vec<Value>> {
+    Request::ungated(values)
+}
+
 pub(crate) fn register(host: HostBuilder, recent: &Arc<Recent>) -> HostBuilder {
     let logger = Methods::under(&[], &Arc::new(()));
     let log = |name, level| {
         logger
-            .plain::<Vec<Value>>(name)
+            .checked(name, |(), values, _| Ok(output(values)))
             .now(move |(), values, caller| {
                 let words = values.iter().map(|value| {
                     value

@@ -1,17 +1,19 @@
 //! Makes an [`Operation`] from a name and a closure or two, so that each reads as one entry.
 
 use std::fmt::Display;
+use std::future::ready;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use menshen::{
-    Caller, Failure, FailureKind, Need, Operation, Permit, Request, Spec, TimeLimit, effects,
+    Caller, Failure, FailureKind, Lease, Need, Operation, Permit, Request, Spec, TimeLimit,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::catalog::catalog;
+use crate::tasks::{Progress, Tasks};
 
 /// What a write returns. It throws only if it is refused.
 ///
@@ -64,9 +66,9 @@ impl Reply for Outcome {
 }
 
 type Check<S, A, T> = Box<dyn Fn(&S, A, &Caller) -> Result<Request<T>, Failure> + Send + Sync>;
-type Effect<S, T, R> = Box<
-    dyn for<'a> Fn(&'a Arc<S>, Permit<'a, T>) -> BoxFuture<'a, Result<R, Failure>> + Send + Sync,
->;
+type Answer<'a, R> = BoxFuture<'a, Result<R, Failure>>;
+type Effect<S, T, R> =
+    Box<dyn for<'a> Fn(&'a Arc<S>, Permit<'a, T>) -> Answer<'a, R> + Send + Sync>;
 
 /// What several methods share: their state, and the capabilities that allow them.
 pub(super) struct Methods<S> {
@@ -79,7 +81,7 @@ pub(super) struct Methods<S> {
 }
 
 impl<S: Send + Sync + 'static> Methods<S> {
-    /// Any one of `capabilities` allows them. With none they are ungated.
+    /// Any one of `capabilities` allows them.
     pub(super) fn under(capabilities: &[&str], state: &Arc<S>) -> Self {
         let catalog = catalog();
         let capabilities = capabilities
@@ -124,7 +126,7 @@ impl<S: Send + Sync + 'static> Methods<S> {
     }
 
     /// A method that needs the capability and no more, whatever its arguments.
-    pub(super) fn plain<A: 'static>(&self, name: &'static str) -> Signature<S, A, A> {
+    pub(super) fn plain<A: 'static>(&self, name: &'static str) -> Checked<S, A, A> {
         self.about(name, |_| String::new())
     }
 
@@ -133,17 +135,13 @@ impl<S: Send + Sync + 'static> Methods<S> {
         &self,
         name: &'static str,
         target: fn(&A) -> String,
-    ) -> Signature<S, A, A> {
+    ) -> Checked<S, A, A> {
         let mut names = self.capabilities.iter().map(Spec::name);
-        let need = names
-            .next()
-            .map(|first| names.fold(Need::new(first), Need::or));
+        let first = Need::new(names.next().unwrap_or_default());
+        let need = names.fold(first, Need::or);
         self.checked(name, move |_, args, _| {
             let target = target(&args);
-            Ok(match &need {
-                Some(need) => Request::new(need.clone(), args).about(target),
-                None => Request::ungated(args),
-            })
+            Ok(Request::new(need.clone(), args).about(target))
         })
     }
 
@@ -152,13 +150,13 @@ impl<S: Send + Sync + 'static> Methods<S> {
         &self,
         name: &'static str,
         check: impl Fn(&S, A, &Caller) -> Result<Request<T>, Failure> + Send + Sync + 'static,
-    ) -> Signature<S, A, T> {
+    ) -> Checked<S, A, T> {
         let shared = Self {
             state: Arc::clone(&self.state),
             capabilities: self.capabilities.clone(),
             ..*self
         };
-        Signature {
+        Checked {
             name,
             shared,
             check: Box::new(check),
@@ -167,24 +165,23 @@ impl<S: Send + Sync + 'static> Methods<S> {
 }
 
 /// A method that has yet to be given its effect.
-pub(super) struct Signature<S, A, T> {
+pub(super) struct Checked<S, A, T> {
     name: &'static str,
     shared: Methods<S>,
     check: Check<S, A, T>,
 }
 
-impl<S: Send + Sync + 'static, A, T: Send + 'static> Signature<S, A, T> {
-    pub(super) fn awaiting<R>(
+impl<S: Send + Sync + 'static, A: 'static, T: Send + 'static> Checked<S, A, T> {
+    /// For an effect that ends with its request.
+    pub(super) fn awaiting<R: Reply>(
         self,
-        effect: impl for<'a> Fn(&'a Arc<S>, Permit<'a, T>) -> BoxFuture<'a, Result<R, Failure>>
-        + Send
-        + Sync
-        + 'static,
+        effect: impl for<'a> Fn(&'a Arc<S>, Permit<'a, T>) -> Answer<'a, R> + Send + Sync + 'static,
     ) -> Method<S, A, T, R> {
-        Method {
-            signature: self,
-            effect: Box::new(effect),
-        }
+        let dry_run = self.shared.dry_run;
+        self.with(Box::new(move |state, permit| match dry_run {
+            true => Box::pin(ready(Err(nothing_in_a_dry_run()))),
+            false => effect(state, permit),
+        }))
     }
 
     /// For an effect that is over at once.
@@ -193,29 +190,97 @@ impl<S: Send + Sync + 'static, A, T: Send + 'static> Signature<S, A, T> {
         effect: impl Fn(&S, T, &Caller) -> Result<R, Failure> + Send + Sync + 'static,
     ) -> Method<S, A, T, R> {
         self.awaiting(move |state, permit| {
-            let caller = permit.caller();
-            Box::pin(std::future::ready(effect(
-                state,
-                permit.into_target(),
-                caller,
-            )))
+            let (permit, target) = permit.into_parts();
+            Box::pin(ready(effect(state, target, permit.caller())))
+        })
+    }
+
+    /// For an effect whose request is [deferred](Request::deferred), and that takes its own leases.
+    pub(super) fn in_steps<R>(
+        self,
+        effect: impl for<'a> Fn(&'a Arc<S>, Admission<'a>, T) -> Answer<'a, R> + Send + Sync + 'static,
+    ) -> Method<S, A, T, R> {
+        let (operation, dry_run) = (self.name, self.shared.dry_run);
+        self.with(Box::new(move |state, permit| {
+            let (permit, target) = permit.into_parts();
+            let admission = Admission {
+                caller: permit.caller(),
+                operation,
+                dry_run,
+            };
+            effect(state, admission, target)
+        }))
+    }
+
+    /// For an effect that can outlast its request.
+    pub(super) fn leased<R: Reply>(
+        self,
+        effect: impl for<'a> Fn(&'a Arc<S>, Lease<T>) -> Answer<'a, R> + Copy + Send + Sync + 'static,
+    ) -> Method<S, A, Request<T>, R> {
+        let check = self.check;
+        let deferred = self.shared.checked(self.name, move |state, args, caller| {
+            check(state, args, caller).map(Request::deferred)
+        });
+        deferred.in_steps(move |state, admission, request| {
+            Box::pin(async move { effect(state, admission.lease(request).await?).await })
         })
     }
 
     /// For an effect that waits for the disk.
     pub(super) fn blocking<R: Reply>(
         self,
-        effect: fn(&S, T) -> Result<R, Failure>,
-    ) -> Method<S, A, T, R> {
-        self.awaiting(move |state, permit| {
-            let (state, target) = (Arc::clone(state), permit.into_target());
-            Box::pin(effects::blocking(move || effect(&state, target)))
+        effect: fn(&S, &Permit<'_, T>, &Arc<Progress>) -> Result<R, Failure>,
+    ) -> Method<S, A, Request<T>, R>
+    where
+        S: AsRef<Tasks>,
+        T: Clone,
+    {
+        self.leased(move |state, lease| {
+            let (tasks, state) = (S::as_ref(state), Arc::clone(state));
+            let work = move |permit: &Permit<'_, T>, progress: &Arc<Progress>| {
+                effect(&state, permit, progress)
+            };
+            Box::pin(tasks.on_thread(lease, work))
         })
+    }
+
+    fn with<R>(self, effect: Effect<S, T, R>) -> Method<S, A, T, R> {
+        Method {
+            checked: self,
+            effect,
+        }
     }
 }
 
+/// The way through the gate for a method's main request, which has yet to pass it.
+pub(super) struct Admission<'a> {
+    caller: &'a Caller,
+    operation: &'static str,
+    dry_run: bool,
+}
+
+impl<'a> Admission<'a> {
+    pub(super) fn caller(&self) -> &'a Caller {
+        self.caller
+    }
+
+    pub(super) async fn lease<T>(self, request: Request<T>) -> Result<Lease<T>, Failure> {
+        let lease = self.caller.lease(self.operation, request).await?;
+        if self.dry_run {
+            let failure = nothing_in_a_dry_run();
+            lease.close(Some(failure.kind()));
+            return Err(failure);
+        }
+        Ok(lease)
+    }
+}
+
+fn nothing_in_a_dry_run() -> Failure {
+    Failure::unavailable("a dry run changes nothing")
+}
+
 pub(super) struct Method<S, A, T, R> {
-    signature: Signature<S, A, T>,
+    checked: Checked<S, A, T>,
     effect: Effect<S, T, R>,
 }
 
@@ -231,7 +296,7 @@ where
     type Reply = R;
 
     fn name(&self) -> &'static str {
-        self.signature.name
+        self.checked.name
     }
 
     fn signature(&self) -> Option<menshen::Signature> {
@@ -239,34 +304,29 @@ where
     }
 
     fn capabilities(&self) -> Vec<Spec> {
-        self.signature.shared.capabilities.clone()
+        self.checked.shared.capabilities.clone()
     }
 
     fn time_limit(&self) -> Option<TimeLimit> {
-        self.signature.shared.time_limit
+        self.checked.shared.time_limit
     }
 
     fn only_in_hook(&self) -> Option<&'static str> {
-        self.signature.shared.hook
+        self.checked.shared.hook
     }
 
     fn request(&self, args: A, caller: &Caller) -> Result<Request<T>, Failure> {
-        (self.signature.check)(&self.signature.shared.state, args, caller)
+        (self.checked.check)(&self.checked.shared.state, args, caller)
     }
 
     async fn run(&self, permit: Permit<'_, T>) -> Result<R, Failure> {
-        if self.signature.shared.dry_run {
-            return Err(Failure::unavailable("a dry run changes nothing"));
-        }
-        (self.effect)(&self.signature.shared.state, permit).await
+        (self.effect)(&self.checked.shared.state, permit).await
     }
 
     fn recover(&self, failure: Failure) -> Result<R, Failure> {
         match failure.kind() {
             FailureKind::Failed | FailureKind::Unavailable => R::from_failure(failure),
-            FailureKind::Denied if self.signature.shared.answers_refusals => {
-                R::from_failure(failure)
-            }
+            FailureKind::Denied if self.checked.shared.answers_refusals => R::from_failure(failure),
             _ => Err(failure),
         }
     }

@@ -3,13 +3,16 @@
 pub(crate) mod accounts;
 pub(crate) mod arguments;
 pub(crate) mod desktop;
+pub(crate) mod download;
 pub(crate) mod events;
 pub(crate) mod files;
 pub(crate) mod folder;
 pub(crate) mod game;
+pub(crate) mod http;
+mod instances;
 pub(crate) mod logs;
 mod method;
-pub(crate) mod network;
+mod saves;
 pub(crate) mod storage;
 pub(crate) mod tasks;
 
@@ -21,12 +24,15 @@ fn signature(operation: &str) -> Option<Signature> {
         accounts::signature,
         arguments::signature,
         desktop::signature,
+        download::signature,
         events::signature,
         files::signature,
         folder::signature,
         game::signature,
+        http::signature,
+        instances::signature,
         logs::signature,
-        network::signature,
+        saves::signature,
         storage::signature,
         tasks::signature,
     ];

@@ -2,61 +2,55 @@
 
 use std::sync::Arc;
 
-use menshen::{HostBuilder, Need, Request};
-use serde_json::{Value, json};
+use menshen::{FailureKind, HostBuilder, json};
+use serde_json::Value;
 
 use super::method::{Methods, Outcome};
 
 const CAPABILITY: &str = "storage:kv";
 
-fn about<T>(key: String, rest: T) -> Request<(String, T)> {
-    Request::new(Need::new(CAPABILITY), (key.clone(), rest)).about(key)
-}
-
 pub(crate) fn register(host: HostBuilder, dry_run: bool) -> HostBuilder {
     let read = Methods::under(&[CAPABILITY], &Arc::new(()));
     let write = Methods::under(&[CAPABILITY], &Arc::new(())).unless(dry_run);
-    let get = read.checked("storage.get", |(), (key,), _| Ok(about(key, ())));
-    let delete = write.checked("storage.delete", |(), (key,), _| Ok(about(key, ())));
-    let set = write.checked("storage.set", |(), (key, value): (String, Value), _| {
-        Ok(about(key, value))
-    });
+    let get = read.about("storage.get", |(key,): &(String,)| key.clone());
+    let keys = read.plain::<()>("storage.keys");
+    let set = write.about("storage.set", |(key, _): &(String, Value)| key.clone());
+    let delete = write.about("storage.delete", |(key,): &(String,)| key.clone());
+    let clear = write.plain::<()>("storage.clear");
 
-    host.register(get.now(|(), (key, ()), caller| {
-        let decode = |text: String| serde_json::from_str(&text).unwrap_or(Value::String(text));
-        Ok(caller.store().get(&key)?.map_or(Value::Null, decode))
+    host.register(get.awaiting(|_, permit| {
+        Box::pin(async move {
+            let Some(text) = permit.plugin_store()?.get(&permit.0)? else {
+                return Ok(Value::Null);
+            };
+            match json::parse(&text) {
+                // Other hosts keep plain text in the same store.
+                Err(failure) if failure.kind() == FailureKind::Invalid => Ok(text.into()),
+                parsed => parsed,
+            }
+        })
+    }))
+    .register(keys.awaiting(|_, permit| {
+        Box::pin(async move { Ok(Value::from(permit.plugin_store()?.keys()?)) })
     }))
     .register(set.awaiting(|_, permit| {
-        let store = permit.caller().store();
-        let (key, value) = permit.into_target();
         Box::pin(async move {
-            store
-                .set(key, value.to_string())
-                .await
-                .map(|()| Outcome::done("stored"))
+            let (permit, (key, value)) = permit.into_parts();
+            permit.plugin_store()?.set(key, value.to_string()).await?;
+            Ok(Outcome::done("stored"))
         })
     }))
     .register(delete.awaiting(|_, permit| {
-        let store = permit.caller().store();
         Box::pin(async move {
-            store
-                .delete(permit.into_target().0)
-                .await
-                .map(|()| Outcome::done("deleted"))
+            let (permit, (key,)) = permit.into_parts();
+            permit.plugin_store()?.delete(key).await?;
+            Ok(Outcome::done("deleted"))
         })
     }))
-    .register(
-        read.plain("storage.keys")
-            .now(|(), (), caller| Ok(json!(caller.store().keys()?))),
-    )
-    .register(write.plain::<()>("storage.clear").awaiting(|_, permit| {
+    .register(clear.awaiting(|_, permit| {
         Box::pin(async move {
-            permit
-                .caller()
-                .store()
-                .clear()
-                .await
-                .map(|()| Outcome::done("cleared"))
+            permit.plugin_store()?.clear().await?;
+            Ok(Outcome::done("cleared"))
         })
     }))
 }

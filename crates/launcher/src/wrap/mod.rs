@@ -153,12 +153,13 @@ impl Wrapper {
             // With no game left to pass it to, a signal ends the wait for the exit handlers.
             signals.next().await;
         };
+        let finish = session.finish();
         let hooks = async {
             session.follow(&game, exit).await.ok();
             session.unload().await;
         };
         tokio::select! {
-            () = supervise => {}
+            () = supervise => finish.await,
             () = hooks => {}
         }
         code

@@ -182,7 +182,7 @@ impl Config {
         })
     }
 
-    fn append(&mut self, later: Self) {
+    pub(crate) fn append(&mut self, later: Self) {
         self.files.extend(later.files);
         self.main_paths.extend(later.main_paths);
         self.sources.extend(later.sources);

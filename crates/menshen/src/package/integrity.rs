@@ -64,7 +64,7 @@ impl Integrity {
         if text.len() > MAX_BYTES {
             return Err(format!("{FILE_NAME} is over {} MiB", MAX_BYTES >> 20));
         }
-        let top: Map<String, Value> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let top: Map<String, Value> = menshen_policy::json::parse(text.trim_start_matches('\u{feff}'))
             .map_err(|error| format!("{FILE_NAME}: {}", one_line(&error.to_string())))?;
         let field = |name: &str| {
             let mut fields = top.iter();

@@ -100,7 +100,7 @@ impl Script {
             events: bool,
             hooks: bool,
         }
-        let defined: Defined = serde_json::from_str(defined).map_err(|error| error.to_string())?;
+        let defined: Defined = menshen_policy::json::parse(defined).map_err(|error| error.to_string())?;
         let exports = Vec::from_iter(Export::ALL.into_iter().filter(|export| match export {
             Export::Tools => defined.tools,
             Export::Commands => defined.commands,

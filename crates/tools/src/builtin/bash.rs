@@ -40,7 +40,7 @@ pub(super) async fn run(arguments: Bash, scope: &Scope) -> Result<Ran, ToolError
     };
     let finished = shell::run(command, b"", limits)
         .await
-        .map_err(|error| ToolError(format!("cannot start bash: {error}")))?;
+        .map_err(|error| ToolError::new(format!("cannot start bash: {error}")))?;
 
     let (mut output, stderr) = (finished.stdout.into_text(), finished.stderr.into_text());
     if !output.is_empty() && !output.ends_with('\n') && !stderr.is_empty() {
@@ -52,5 +52,5 @@ pub(super) async fn run(arguments: Bash, scope: &Scope) -> Result<Ran, ToolError
         Some(status) => status.to_string(),
         None => format!("timed out after {seconds} s"),
     };
-    Err(ToolError(format!("{failure}\n{output}").trim_end().into()))
+    Err(ToolError::new(format!("{failure}\n{output}").trim_end()))
 }

@@ -2,12 +2,12 @@
 
 use std::io::{BufRead, BufReader, Read as _};
 
-use menshen::{Access, ToolOutput};
+use menshen::{Access, FolderPath, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::scope::Location;
+use super::scope::open;
 use super::{At, Lines, MAX_OUTPUT_BYTES, Ran, Scope, ToolError};
 use crate::text::{head, without_bom};
 use crate::Change;
@@ -53,7 +53,7 @@ pub(super) fn read(
         offset,
         limit,
     } = arguments;
-    let mut file = BufReader::new(scope.locate(&path, Access::Read)?.open(&path)?);
+    let mut file = BufReader::new(open(&scope.locate(&path, Access::Read)?, &path)?);
     if file.fill_buf().at(&path)?.contains(&0) {
         return Err(ToolError::at(&path, BINARY));
     }
@@ -99,7 +99,7 @@ pub(super) fn write(
     let location = scope.locate(&path, Access::Write)?;
     // Only for the diff, so a file that cannot be shown counts as new.
     let before = whole_text(&location, &path).unwrap_or_default();
-    location.write(&path, &content)?;
+    location.write(content.as_bytes()).at(&path)?;
     let said = format!("wrote {} bytes to {path}", content.len());
     Ok(changed(said, path, before, content))
 }
@@ -114,7 +114,7 @@ pub(super) fn edit(
     let before = whole_text(&location, &path)?;
     let after = replace_once(&before, &arguments.old_text, &arguments.new_text)
         .map_err(|why| ToolError::at(&path, why))?;
-    location.write(&path, &after)?;
+    location.write(after.as_bytes()).at(&path)?;
     Ok(changed(format!("edited {path}"), path, before, after))
 }
 
@@ -125,9 +125,9 @@ fn changed(said: String, path: String, before: String, after: String) -> Ran {
     }
 }
 
-fn whole_text(location: &Location, path: &str) -> Result<String, ToolError> {
+fn whole_text(location: &FolderPath, path: &str) -> Result<String, ToolError> {
     let mut bytes = Vec::new();
-    let mut file = location.open(path)?.take(MAX_EDIT_BYTES + 1);
+    let mut file = open(location, path)?.take(MAX_EDIT_BYTES + 1);
     if file.read_to_end(&mut bytes).at(path)? as u64 > MAX_EDIT_BYTES {
         let why = format!("it exceeds {} MiB", MAX_EDIT_BYTES >> 20);
         return Err(ToolError::at(path, why));

@@ -2,10 +2,12 @@
 
 mod bash;
 mod files;
+mod matcher;
 mod scope;
 mod search;
 #[cfg(test)]
 mod tests;
+mod walk;
 
 use std::io;
 
@@ -44,18 +46,27 @@ pub enum BuiltIn {
 
 /// Why a tool failed, in words for the model.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct ToolError(String);
+#[error("{message}")]
+struct ToolError {
+    kind: FailureKind,
+    message: String,
+}
 
 impl ToolError {
+    fn new(message: impl Into<String>) -> Self {
+        let (kind, message) = (FailureKind::Failed, message.into());
+        Self { kind, message }
+    }
+
     fn at(path: &str, cause: impl std::fmt::Display) -> Self {
-        Self(format!("{path}: {cause}"))
+        Self::new(format!("{path}: {cause}"))
     }
 }
 
 impl From<menshen::Failure> for ToolError {
     fn from(failure: menshen::Failure) -> Self {
-        Self(failure.to_string())
+        let (kind, message) = (failure.kind(), failure.to_string());
+        Self { kind, message }
     }
 }
 
@@ -145,7 +156,7 @@ impl BuiltIn {
             Self::Read => blocking(files::read, arguments, scope).await,
             Self::Write => blocking(files::write, arguments, scope).await,
         };
-        ran.unwrap_or_else(|error| Ran::failed(FailureKind::Failed, error))
+        ran.unwrap_or_else(|error| Ran::failed(error.kind, error))
     }
 }
 
@@ -157,7 +168,7 @@ fn parse<A: DeserializeOwned>(arguments: &Value) -> Result<A, ToolError> {
     }
     serde_json::from_value(arguments).map_err(|error| {
         let error = error.to_string();
-        ToolError(format!(
+        ToolError::new(format!(
             "invalid arguments: {}",
             crate::text::abridge(&error, 500)
         ))
@@ -175,7 +186,7 @@ async fn blocking<A: DeserializeOwned + Send + 'static>(
     let _on_drop = abandoned.clone().drop_guard();
     tokio::task::spawn_blocking(move || tool(arguments, &scope, &abandoned))
         .await
-        .map_err(|error| ToolError(error.to_string()))?
+        .map_err(|error| ToolError::new(error.to_string()))?
 }
 
 /// Lines of output, up to the cap.

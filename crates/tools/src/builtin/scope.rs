@@ -1,13 +1,12 @@
 //! What a tool may touch: all that the person may for the model, the workspace for a plugin.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use menshen::{Access, Place, Workspace};
+use menshen::{Access, EntryKind, Folder, FolderPath, Protected};
 
 use super::{At, ToolError};
-use crate::keys::Protected;
 
 #[derive(Clone)]
 pub(crate) enum Scope {
@@ -15,96 +14,48 @@ pub(crate) enum Scope {
         cwd: PathBuf,
     },
     Plugin {
-        workspace: Workspace,
+        /// From the plugin's permit.
+        workspace: Folder,
         protected: Protected,
     },
-}
-
-/// A path that the scope allows.
-pub(super) enum Location {
-    Anywhere(PathBuf),
-    Confined(Place),
 }
 
 impl Scope {
     pub(crate) fn root(&self) -> &Path {
         match self {
             Self::Model { cwd } => cwd,
-            Self::Plugin { workspace, .. } => workspace.root(),
+            Self::Plugin { workspace, .. } => workspace.path(),
         }
     }
 
-    pub(super) fn locate(&self, path: &str, access: Access) -> Result<Location, ToolError> {
-        Ok(match self {
+    pub(super) fn locate(&self, path: &str, access: Access) -> Result<FolderPath, ToolError> {
+        match self {
             Self::Model { cwd } => {
-                Location::Anywhere(match (path.strip_prefix("~/"), std::env::home_dir()) {
+                let absolute = match (path.strip_prefix("~/"), std::env::home_dir()) {
                     (Some(rest), Some(home)) => home.join(rest),
-                    _ => cwd.join(path).components().collect(),
-                })
+                    _ => cwd.join(path),
+                };
+                FolderPath::ambient(&absolute).at(path)
             }
-            Self::Plugin { workspace, .. } => Location::Confined(workspace.locate(path, access)?),
-        })
+            Self::Plugin { workspace, .. } => Ok(workspace.resolve(path, access)?),
+        }
     }
 
-    /// Checks a path that a walk came upon, which may be off limits or a link that leads outside.
-    pub(super) fn admit(&self, path: &Path) -> Option<Location> {
-        match self {
-            Self::Model { .. } => Some(Location::Anywhere(path.to_owned())),
-            Self::Plugin { .. } => self.locate(path.to_str()?, Access::Read).ok(),
-        }
+    /// Where an absolute path leads, if that may be read.
+    pub(super) fn follow(&self, path: &Path) -> Option<FolderPath> {
+        self.locate(path.to_str()?, Access::Read).ok()
     }
 }
 
-impl Location {
-    pub(super) fn absolute(&self) -> PathBuf {
-        match self {
-            Self::Anywhere(path) => path.clone(),
-            Self::Confined(place) => place.absolute(),
-        }
-    }
-
-    /// Opens a regular file. `name` is what errors call it.
-    pub(super) fn open(&self, name: &str) -> Result<File, ToolError> {
-        match self {
-            Self::Anywhere(path) => regular(path).and_then(|_| File::open(path)).at(name),
-            Self::Confined(place) => Ok(place.open()?),
-        }
-    }
-
-    pub(super) fn write(&self, name: &str, text: &str) -> Result<(), ToolError> {
-        match self {
-            Self::Anywhere(path) => replace(path, text.as_bytes()).at(name),
-            Self::Confined(place) => Ok(place.write(text.as_bytes())?),
-        }
-    }
+pub(super) fn is_folder(path: &FolderPath) -> bool {
+    path.stat().is_ok_and(|stat| stat.kind == EntryKind::Dir)
 }
 
-/// Opening a FIFO would block, and a device may never end.
-fn regular(path: &Path) -> io::Result<fs::Metadata> {
-    match path.metadata()? {
-        metadata if metadata.is_file() => Ok(metadata),
-        metadata if metadata.is_dir() => Err(io::Error::other("it is a folder")),
-        _ => Err(io::Error::other("it is not a regular file")),
-    }
-}
-
-/// Renames a finished copy over an existing file, so that a failed write loses nothing.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let permissions = match regular(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            return fs::write(path, bytes);
-        }
-        metadata => metadata?.permissions(),
+/// Opens a regular file. `name` is what errors call it.
+pub(super) fn open(path: &FolderPath, name: &str) -> Result<File, ToolError> {
+    let explain = |error| match is_folder(path) {
+        true => io::Error::other("it is a folder"),
+        false => error,
     };
-    if permissions.readonly() {
-        return Err(io::Error::other("it is read-only"));
-    }
-    // The file that a link points to is replaced, not the link.
-    let path = path.canonicalize()?;
-    let mut copy = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    copy.write_all(bytes)?;
-    copy.as_file().set_permissions(permissions)?;
-    copy.persist(&path)?;
-    Ok(())
+    path.open().map_err(explain).at(name)
 }

@@ -1,16 +1,19 @@
 //! The `grep`, `find` and `ls` tools.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
-use ignore::{DirEntry, WalkBuilder};
-use menshen::Access;
+use menshen::{Access, Failure};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
+use super::matcher::Stoppable;
+use super::scope::is_folder;
+use super::walk::{Entries, Entry};
 use super::{At, Lines, Ran, Scope, ToolError};
 use crate::text::head;
 
@@ -18,6 +21,8 @@ use crate::text::head;
 const MAX_MATCH_BYTES: usize = 500;
 /// A file with a longer line is searched only up to it.
 const MAX_LINE_BYTES: usize = 16 << 20;
+/// A parsed pattern can be ten thousand times the size of its text.
+const MAX_PATTERN_BYTES: usize = 8 << 10;
 const NARROW: &str = "narrow the path or the pattern";
 
 /// Search the text of files, and return `path:line:text` for each line that matches.
@@ -58,35 +63,45 @@ struct Within {
 }
 
 impl Within {
-    /// Where the walk starts, and a walker that follows no link below it.
-    fn walk(&self, scope: &Scope) -> Result<(PathBuf, WalkBuilder), ToolError> {
-        let path = if self.path.is_empty() {
-            "."
+    /// Where the walk starts, and what it finds. A file is its own only entry.
+    fn walk<'a>(
+        &self,
+        max_depth: usize,
+        scope: &'a Scope,
+        abandoned: &'a CancellationToken,
+    ) -> Result<(PathBuf, impl Iterator<Item = io::Result<Entry>> + use<'a>), ToolError> {
+        let name = Some(&*self.path).filter(|it| !it.is_empty()).unwrap_or(".");
+        let start = scope.locate(name, Access::Read)?;
+        start.stat().at(name)?;
+        let (file, beneath) = if is_folder(&start) {
+            start.list().at(name)?;
+            let entries = Entries::new(&start, max_depth, self.all, scope, abandoned);
+            (None, Some(entries))
         } else {
-            &self.path
+            let file = Entry {
+                path: start.clone(),
+                target: start.clone(),
+                is_folder: false,
+            };
+            (Some(Ok(file)), None)
         };
-        let start = scope.locate(path, Access::Read)?.absolute();
-        if start.metadata().at(path)?.is_dir() {
-            start.read_dir().at(path)?;
-        }
-        let mut walker = WalkBuilder::new(&start);
-        walker
-            .standard_filters(!self.all)
-            .require_git(false)
-            .sort_by_file_name(Ord::cmp);
-        Ok((start, walker))
+        let entries = file.into_iter().chain(beneath.into_iter().flatten());
+        Ok((start.absolute(), entries))
     }
 }
 
-/// What the walk finds, less the folder that it starts in and whatever cannot be read.
-fn entries<'a>(
-    walker: &WalkBuilder,
-    abandoned: &'a CancellationToken,
-) -> impl Iterator<Item = DirEntry> + use<'a> {
-    let found = walker.build().take_while(|_| !abandoned.is_cancelled());
-    found
-        .flatten()
-        .filter(|entry| entry.depth() > 0 || !entry.path().is_dir())
+fn left_out(error: &io::Error) -> String {
+    format!("[a folder was left out: {error}]")
+}
+
+fn bounded(pattern: &str) -> Result<&str, ToolError> {
+    match pattern.len() {
+        ..=MAX_PATTERN_BYTES => Ok(pattern),
+        _ => Err(Failure::limit(format!(
+            "the pattern is too long: its limit is {MAX_PATTERN_BYTES} bytes"
+        ))
+        .into()),
+    }
 }
 
 /// `path` as seen from `base`, with the same separator on every system.
@@ -98,7 +113,7 @@ fn relative(path: &Path, base: &Path) -> String {
 fn invalid_pattern(error: impl std::fmt::Display) -> ToolError {
     let error = error.to_string();
     let error = crate::text::abridge(&error, 1000);
-    ToolError(format!("the pattern is not a valid regex: {error}"))
+    ToolError::new(format!("the pattern is not a valid regex: {error}"))
 }
 
 pub(super) fn grep(
@@ -111,24 +126,25 @@ pub(super) fn grep(
         .multi_line(true)
         .crlf(true)
         .line_terminator(Some(b'\n'))
-        .build(&arguments.pattern)
+        .build(bounded(&arguments.pattern)?)
         .map_err(invalid_pattern)?;
+    let matcher = Stoppable(matcher, abandoned);
     let mut searcher = SearcherBuilder::new()
         .binary_detection(BinaryDetection::quit(0))
         .heap_limit(Some(MAX_LINE_BYTES))
         .build();
 
-    let (_, walker) = arguments.within.walk(scope)?;
+    let (_, entries) = arguments.within.walk(usize::MAX, scope, abandoned)?;
     let mut lines = Lines::default();
-    for entry in entries(&walker, abandoned) {
-        if entry.file_type().is_some_and(|kind| kind.is_dir()) {
-            continue;
-        }
-        let name = relative(entry.path(), scope.root());
-        let location = scope.admit(entry.path());
-        let Some(file) = location.and_then(|location| location.open(&name).ok()) else {
+    for entry in entries {
+        let entry = entry.inspect_err(|error| _ = lines.push(&left_out(error)));
+        let Some(entry) = entry.ok().filter(|entry| !entry.is_folder) else {
             continue;
         };
+        let Ok(file) = entry.target.open() else {
+            continue;
+        };
+        let name = relative(&entry.path.absolute(), scope.root());
         let sink = sinks::Lossy(|number, line| {
             let line = line.trim_end_matches(['\r', '\n']);
             let shown = head(line, MAX_MATCH_BYTES);
@@ -154,14 +170,17 @@ pub(super) fn find(
     scope: &Scope,
     abandoned: &CancellationToken,
 ) -> Result<Ran, ToolError> {
-    let pattern = Regex::new(&arguments.pattern).map_err(invalid_pattern)?;
-    let (start, walker) = arguments.within.walk(scope)?;
+    let pattern = Regex::new(bounded(&arguments.pattern)?).map_err(invalid_pattern)?;
+    let (start, entries) = arguments.within.walk(usize::MAX, scope, abandoned)?;
     let mut lines = Lines::default();
-    for entry in entries(&walker, abandoned) {
+    let matching = |entry: Entry| {
         // Printed from the workspace, so that it can be passed straight to `read`.
-        let name = relative(entry.path(), scope.root());
-        let matches = pattern.is_match(&relative(entry.path(), &start)) || pattern.is_match(&name);
-        if matches && scope.admit(entry.path()).is_some() && !lines.push(&name) {
+        let path = entry.path.absolute();
+        let name = relative(&path, scope.root());
+        (pattern.is_match(&relative(&path, &start)) || pattern.is_match(&name)).then_some(name)
+    };
+    for line in entries.filter_map(|it| it.map_or_else(|why| Some(left_out(&why)), matching)) {
+        if !lines.push(&line) {
             break;
         }
     }
@@ -176,14 +195,14 @@ pub(super) fn ls(
     scope: &Scope,
     abandoned: &CancellationToken,
 ) -> Result<Ran, ToolError> {
-    let (_, mut walker) = arguments.within.walk(scope)?;
-    let (folders, files): (Vec<_>, Vec<_>) = entries(walker.max_depth(Some(1)), abandoned)
-        .filter(|entry| scope.admit(entry.path()).is_some())
-        .partition(|entry| entry.path().is_dir());
+    let (_, entries) = arguments.within.walk(1, scope, abandoned)?;
+    let (folders, files): (Vec<_>, Vec<_>) = entries.flatten().partition(|entry| entry.is_folder);
     let folders = folders.iter().map(|entry| (entry, "/"));
     let mut lines = Lines::default();
     for (entry, ending) in folders.chain(files.iter().map(|entry| (entry, ""))) {
-        if !lines.push(&format!("{}{ending}", entry.file_name().display())) {
+        let path = entry.path.absolute();
+        let name = path.file_name().unwrap_or_default().display();
+        if !lines.push(&format!("{name}{ending}")) {
             break;
         }
     }

@@ -1,7 +1,6 @@
 //! One turn with no interface: the answer on stdout, and what happened on stderr.
 
 use std::cell::Cell;
-use std::io::{self, Write};
 use std::pin::pin;
 use std::time::Duration;
 
@@ -203,6 +202,5 @@ impl Report {
 
 /// Every line has a prefix of ours, so nothing that a model or a plugin says can pass for the host.
 fn line(text: &str) {
-    // With stderr closed there is nobody to tell.
-    let _ = io::stderr().write_all(format!("{}\n", one_line(text)).as_bytes());
+    menshen::stderr::write(&one_line(text));
 }

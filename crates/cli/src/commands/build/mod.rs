@@ -63,10 +63,7 @@ async fn keep(dir: &Path, component: Vec<u8>) -> anyhow::Result<String> {
 
 /// With no grants: a manifest only requests, and this may be somebody else's code.
 async fn load(source: Source) -> anyhow::Result<Plugin> {
-    let host = Host::builder()
-        .compile_in_child(menshen::ChildCompiler::default())
-        .on_compile(terminal::compiling)
-        .build()?;
+    let host = crate::setup::bundled(Host::builder()).build()?;
     Ok(host.load(source).await?)
 }
 

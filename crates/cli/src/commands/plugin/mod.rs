@@ -81,7 +81,8 @@ struct Id {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
     let home = default_home()?;
-    let host = setup::host_builder(&home).build()?;
+    // The agent has every operation that `call` and `mcp` have.
+    let host = menshen_agent::idle_host(setup::bundled(Host::builder().home(&home))).build()?;
     manage(args, &setup::packages(&home), &host).await
 }
 

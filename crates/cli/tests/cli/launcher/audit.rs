@@ -101,3 +101,26 @@ fn other_failures_are_audited_with_their_targets() {
         ]
     );
 }
+
+#[test]
+fn a_backup_that_a_signal_cuts_short_is_audited_as_cancelled_and_leaves_nothing() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let game = Game::new();
+    let region = fs::File::create(game.write("saves/Sky/region.mca", "")).unwrap();
+    region.set_len(200 << 20).unwrap();
+    game.install(
+        &["events:subscribe", "saves:write"],
+        &saying_at("game.exited", &["ctx.saves.backup('Sky')"]),
+    );
+    let mut wrapper = game.wrapper(&[]);
+    let mut wrapper = wrapper.stdout(std::process::Stdio::null()).spawn().unwrap();
+    wait_until("the backup begins", || game.has("backups/menshen/.partial"));
+    kill_process(Pid::from_child(&wrapper), Signal::TERM).unwrap();
+    assert!(wrapper.wait().unwrap().success());
+    assert_eq!(
+        records(&game),
+        ["events.on game.exited: ok", "saves.backup Sky: cancelled"]
+    );
+    assert!(!game.has("backups/menshen/.partial"));
+}

@@ -52,6 +52,23 @@ fn instances_are_renamed_freely_and_deleted_once_that_is_approved() {
 }
 
 #[test]
+fn an_instance_that_holds_the_operators_plugin_stays_whichever_plugins_run() {
+    let game = Game::new();
+    let plugin = game.write("../instances/Tools/good.js", "");
+    game.configure(&format!("[[extensions]]\npath = {}\n", json!(plugin)));
+    let steps = [
+        "ctx.instances.rename('Tools', 'Gone').ok",
+        "ctx.instances.delete('Tools').ok",
+    ];
+    game.install(&["instances:write(allow_delete)"], &saying(&steps));
+    assert_answers(
+        &game.approve("instances:write(allow_delete)").play(),
+        json!([false, false]),
+    );
+    assert!(plugin.exists());
+}
+
+#[test]
 fn settings_are_written_once_that_is_approved_under_api_1_too() {
     let game = Game::new();
     game.write("options.txt", "fov:0.5\n");

@@ -62,6 +62,19 @@ fn the_backup_plugin_keeps_the_last_five_of_each_world_that_changed() {
 }
 
 #[test]
+fn the_backup_plugin_prunes_every_world_after_one_answer() {
+    let game = with_example("backup");
+    game.write("saves/Sky/level.dat", "");
+    game.write("saves/Sea/level.dat", "");
+    let play = || game.play_answering("Always", "touch saves/*/level.dat").1;
+    let questions = Vec::from_iter((0..7).map(|_| play().len()));
+    assert_eq!(questions, [0, 0, 0, 0, 0, 1, 0]);
+    let files = fs::read_dir(game.workspace().join("backups/menshen")).unwrap();
+    let is_backup = |file: &fs::DirEntry| file.path().extension().is_some();
+    assert_eq!(files.flatten().filter(is_backup).count(), 10);
+}
+
+#[test]
 fn the_play_time_tracker_adds_sessions_up() {
     let game = with_example("playtime");
     let store = json!({"Current": json!({"seconds": 7260, "sessions": 3}).to_string()});

@@ -7,6 +7,7 @@ mod dry_run;
 mod effects;
 mod examples;
 mod hooks;
+mod limits;
 mod process;
 mod saves;
 mod token;

@@ -1,22 +1,20 @@
 use super::*;
 
 impl Fixture {
-    fn beside(&self, relative: &str) -> PathBuf {
+    pub(super) fn beside(&self, relative: &str) -> PathBuf {
         self.top.path().join("instances").join(relative)
     }
 
     fn rename(&self, id: &str, new: &str) -> Result<(), menshen::Failure> {
-        self.folder
-            .rename_instance(&name(id), &name(new), &self.beside("Portable/menshen"))
+        self.files.rename_instance(&name(id), &name(new))
     }
 
-    fn delete(&self, id: &str) -> Result<(), menshen::Failure> {
-        self.folder
-            .delete_instance(&name(id), &self.beside("Portable/menshen"))
+    pub(super) fn delete(&self, id: &str) -> Result<(), menshen::Failure> {
+        self.files.delete_instance(&name(id))
     }
 
     fn ids(&self) -> Vec<String> {
-        self.folder
+        self.files
             .instances()
             .unwrap()
             .iter()
@@ -45,12 +43,12 @@ fn files_are_listed_for_known_kinds_only() {
     let game = Fixture::new();
     write(&game.beside("Other/.minecraft/mods/sodium.jar"), "jar");
     assert_eq!(
-        game.folder.instance_files(&name("Other"), "mods").unwrap()[0].name,
+        game.files.instance_files(&name("Other"), "mods").unwrap()[0].name,
         name("sodium.jar")
     );
     for kind in ["", "..", "../.."] {
         assert_eq!(
-            game.folder
+            game.files
                 .instance_files(&name("Other"), kind)
                 .unwrap_err()
                 .kind(),
@@ -139,6 +137,15 @@ fn an_instance_whose_version_files_cannot_follow_keeps_its_name() {
 }
 
 #[test]
+fn a_version_file_is_held_to_the_limit_on_json() {
+    let game = Fixture::new();
+    let zeros = "0,".repeat(menshen::json::MAX_VALUES);
+    write(&game.beside("Old/Old.json"), format!("[{zeros}0]"));
+    let failure = game.rename("Old", "New").unwrap_err();
+    assert!(failure.message().contains("1000000 values"), "{failure}");
+}
+
+#[test]
 fn a_deleted_instance_leaves_nothing_behind() {
     let game = Fixture::new();
     write(&game.beside("Old/minecraft/saves/Sky/session.lock"), "");
@@ -150,6 +157,7 @@ fn a_deleted_instance_leaves_nothing_behind() {
 fn an_instance_that_something_depends_on_stays() {
     let game = Fixture::new();
     write(&game.beside("Portable/menshen/config.toml"), "");
+    (game.files.protected).hide(&game.beside("Portable/menshen"), "MENSHEN_HOME");
     write(&game.beside("1.21/1.21.json"), "{}");
     write(
         &game.beside("Fabric/Fabric.json"),
@@ -179,7 +187,7 @@ fn an_instance_that_another_wrapper_plays_is_running_and_stays() {
         .instance(game.beside("Other"))
         .play();
     assert!(
-        game.folder
+        game.files
             .describe_instance(&name("Other"))
             .unwrap()
             .running

@@ -1,7 +1,7 @@
 use super::*;
 
 fn set(game: &Fixture, settings: serde_json::Value) -> Result<(), menshen::Failure> {
-    game.folder.change_settings(&Changes::parse(settings)?)
+    game.files.change_settings(&Changes::parse(settings)?)
 }
 
 #[test]
@@ -13,7 +13,7 @@ fn settings_read_the_same_however_the_file_was_saved() {
         let game = Fixture::new();
         game.write("options.txt", file);
         assert_eq!(
-            json!(game.folder.settings().unwrap()),
+            json!(game.files.settings().unwrap()),
             json!({"fov": "0.5", "lastServer": "a.test:25565"})
         );
     }
@@ -81,19 +81,27 @@ fn a_utf_16_options_file_is_named_as_the_cause_and_kept() {
 #[test]
 fn the_log_tail_has_only_whole_lines() {
     let game = Fixture::new();
-    assert!(game.folder.log_tail(5).unwrap().is_empty());
+    assert!(game.files.log_tail(5).unwrap().is_empty());
     game.write(
         "logs/latest.log",
         format!("{}\r\nsecond\r\nt\0h\0i\0r\0d\0\r\n", "x".repeat(3 << 20)),
     );
-    assert_eq!(game.folder.log_tail(5).unwrap(), ["second", "third"]);
-    assert_eq!(game.folder.log_tail(1).unwrap(), ["third"]);
+    assert_eq!(game.files.log_tail(5).unwrap(), ["second", "third"]);
+    assert_eq!(game.files.log_tail(1).unwrap(), ["third"]);
+}
+
+fn data_in(top: &TempDir) -> DataFolder {
+    DataFolder(FolderPath::ambient(&top.path().join("data")).unwrap())
+}
+
+fn file(name: &str) -> DataName {
+    DataName::parse(name).unwrap()
 }
 
 #[test]
 fn a_data_file_stays_in_its_folder_and_appears_only_when_complete() {
     let top = TempDir::new().unwrap();
-    let data = || DataFolder::within(top.path());
+    let data = data_in(&top);
     for name in [
         "../store.json",
         "/etc/passwd",
@@ -102,33 +110,60 @@ fn a_data_file_stays_in_its_folder_and_appears_only_when_complete() {
         "",
         "a//b",
     ] {
-        assert!(data().file(name).is_err(), "{name}");
+        assert!(DataName::parse(name).is_err(), "{name}");
     }
-    let mut draft = data().file("缓存/a b.txt").unwrap().draft().unwrap();
+    drop(data.draft(&file("dropped/a")).unwrap());
+    assert_eq!(tree(&top.path().join("data")).len(), 1);
+
+    let mut draft = data.draft(&file("缓存/a b.txt")).unwrap();
     draft.write(b"text").unwrap();
-    assert!(data().list().is_empty());
+    assert!(data.list().is_empty());
     draft.finish().unwrap();
-    assert_eq!(data().list(), ["缓存/a b.txt"]);
-    assert_eq!(
-        data()
-            .file("缓存/a b.txt")
-            .unwrap()
-            .read()
-            .unwrap()
-            .unwrap(),
-        "text"
-    );
+    assert_eq!(data.list(), ["缓存/a b.txt"]);
+    assert_eq!(data.read(&file("缓存/a b.txt")).unwrap().unwrap(), "text");
+}
+
+#[cfg(unix)]
+#[test]
+fn no_link_in_the_data_folder_is_followed() {
+    let top = TempDir::new().unwrap();
+    let data = data_in(&top);
+    write(&top.path().join("store.json"), "{}");
+    data.write(&file("a"), "").unwrap();
+    std::os::unix::fs::symlink("..", top.path().join("data/up")).unwrap();
+    data.read(&file("up/store.json")).unwrap_err();
+    data.write(&file("up/store.json"), "").unwrap_err();
+    assert_eq!(fs::read(top.path().join("store.json")).unwrap(), b"{}");
+}
+
+#[test]
+fn a_draft_that_a_kill_left_behind_is_removed_once_it_is_old() {
+    let top = TempDir::new().unwrap();
+    let data = data_in(&top);
+    std::mem::forget(data.draft(&file("a")).unwrap());
+    write(&top.path().join("data/.draftAb12Cd"), "");
+    write(&top.path().join("data/.gitignore"), "");
+    let entries = || fs::read_dir(top.path().join("data")).unwrap().flatten();
+    data.write(&file("b"), "").unwrap();
+    assert_eq!(entries().count(), 4);
+
+    for entry in entries() {
+        let file = fs::File::options().write(true).open(entry.path()).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    data.write(&file("b"), "").unwrap();
+    assert_eq!(entries().count(), 2);
 }
 
 #[test]
 fn a_text_that_could_not_be_read_back_is_not_written() {
     let top = TempDir::new().unwrap();
-    let file = || DataFolder::within(top.path()).file("history").unwrap();
+    let (data, history) = (data_in(&top), file("history"));
     let most = "x".repeat(8 << 20);
-    file().write(&most).unwrap();
-    let failure = file().write(&format!("{most}x")).unwrap_err();
+    data.write(&history, &most).unwrap();
+    let failure = data.write(&history, &format!("{most}x")).unwrap_err();
     assert_eq!(failure.kind(), FailureKind::Limit);
-    assert_eq!(file().read().unwrap().unwrap().len(), most.len());
+    assert_eq!(data.read(&history).unwrap().unwrap().len(), most.len());
 }
 
 #[test]
@@ -139,13 +174,7 @@ fn the_data_folder_holds_one_gibibyte() {
         .unwrap()
         .set_len((1 << 30) - 1)
         .unwrap();
-    let draft = |name| {
-        DataFolder::within(top.path())
-            .file(name)
-            .unwrap()
-            .draft()
-            .unwrap()
-    };
+    let draft = |name| data_in(&top).draft(&file(name)).unwrap();
 
     let mut small = draft("small");
     small.write(b"1").unwrap();

@@ -59,7 +59,7 @@ pub(super) fn arguments<'n>(
     params: impl Iterator<Item = (&'n str, Type)>,
     args_json: &str,
 ) -> Result<Vec<Val>, Misfit> {
-    let args = serde_json::from_str(args_json)
+    let args = menshen_policy::json::parse(args_json)
         .map_err(|error| Misfit::new(format!("are not valid JSON: {error}")))?;
     Ok(fields(params, args)?
         .into_iter()

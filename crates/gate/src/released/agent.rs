@@ -1,6 +1,6 @@
-//! The agent's three operations, in a host that has no agent.
+//! The agent's three operations, which every standard host has whether or not it has an agent.
 
-use menshen_policy::{Failure, Need, Spec, standard};
+use menshen_policy::{Catalog, Failure, Need, Spec, standard};
 use serde_json::Value;
 
 use crate::{Caller, Field, Operation, Permit, Request, Signature, Type};
@@ -27,6 +27,14 @@ pub fn agent_signature(operation: &str) -> Option<Signature> {
         }
         _ => return None,
     })
+}
+
+pub(crate) fn withhold(catalog: Catalog) -> Catalog {
+    let only_in_the_agent = "only the agent has a conversation";
+    catalog
+        .withhold("context:set", only_in_the_agent)
+        .withhold("tool:call", "this host has no built-in tools")
+        .withhold("message:send", only_in_the_agent)
 }
 
 pub(crate) struct StandIn {

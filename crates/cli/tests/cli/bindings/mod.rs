@@ -1,0 +1,3 @@
+//! `menshen bindings`.
+
+mod generated;
