@@ -17,6 +17,9 @@ pub static JS: Sdk = &[("", include_dir!("$CARGO_MANIFEST_DIR/js/plugin"))];
 
 /// The Python SDK.
 pub static PYTHON: Sdk = &[
-    ("menshen", include_dir!("$CARGO_MANIFEST_DIR/python/menshen")),
+    (
+        "menshen",
+        include_dir!("$CARGO_MANIFEST_DIR/python/menshen"),
+    ),
     ("wit", include_dir!("$CARGO_MANIFEST_DIR/python/wit")),
 ];

@@ -36,7 +36,14 @@ impl Question {
     pub fn new(subject: Subject) -> (Self, oneshot::Receiver<Answer>) {
         let (reply, answer) = oneshot::channel();
         let scope = None;
-        (Self { subject, scope, reply }, answer)
+        (
+            Self {
+                subject,
+                scope,
+                reply,
+            },
+            answer,
+        )
     }
 
     /// What is being asked.

@@ -106,7 +106,12 @@ pub fn start(
 /// installed plugin will be able to do.
 pub fn idle_host(builder: HostBuilder) -> HostBuilder {
     let (builder, inbox) = (Toolbox::default().register(builder), Inbox::new(false));
-    register(builder, &Arc::default(), &Arc::new(inbox), &Emitter::channel().0)
+    register(
+        builder,
+        &Arc::default(),
+        &Arc::new(inbox),
+        &Emitter::channel().0,
+    )
 }
 
 fn register(

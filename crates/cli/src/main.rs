@@ -10,7 +10,8 @@ use clap::{Parser, Subcommand};
 use tokio::runtime::Builder;
 
 use crate::commands::{
-    Status, agent, audit, bindings, build, call, check, completions, launcher, mcp, new, plugin, tools,
+    Status, agent, audit, bindings, build, call, check, completions, launcher, mcp, new, plugin,
+    tools,
 };
 
 /// Run plugins that you do not trust, under exactly the grants that you give them

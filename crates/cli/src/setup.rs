@@ -117,7 +117,9 @@ impl SourceArgs {
         let builder = bundled(plan.apply_to(Host::builder()))
             .exports(&[Export::Tools, Export::Commands, Export::Events])
             .trace(self.trace);
-        let builder = Terminal::attended().into_iter().fold(builder, HostBuilder::consent);
+        let builder = Terminal::attended()
+            .into_iter()
+            .fold(builder, HostBuilder::consent);
         Ok(Setup { plan, builder })
     }
 
@@ -131,7 +133,10 @@ impl Setup {
     pub(crate) fn build(self) -> anyhow::Result<(Host, impl Future<Output = Loaded> + use<>)> {
         let toolbox = Toolbox::new(self.plan.config())?;
         let host = toolbox.register(self.builder).build()?;
-        Ok((host.clone(), Loaded::new(host, toolbox, sources(&self.plan))))
+        Ok((
+            host.clone(),
+            Loaded::new(host, toolbox, sources(&self.plan)),
+        ))
     }
 }
 
@@ -149,7 +154,12 @@ impl Loaded {
         plugins.errors().iter().for_each(terminal::error);
         plugins.warnings().iter().for_each(terminal::warning);
         let _serving = toolbox.serve(&plugins);
-        Self { host, toolbox, plugins, _serving }
+        Self {
+            host,
+            toolbox,
+            plugins,
+            _serving,
+        }
     }
 }
 

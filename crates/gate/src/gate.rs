@@ -10,11 +10,11 @@ use menshen_policy::{Capability, Catalog, Failure, Grants, nearest, standard};
 use serde::Serialize;
 
 use crate::audit::Audit;
-use crate::effects::http::Clients;
 use crate::effects;
-use crate::released::agent::{self, StandIn};
+use crate::effects::http::Clients;
 use crate::operation::{Operation, Registered};
 use crate::output::{LineKind, Output, Reporter};
+use crate::released::agent::{self, StandIn};
 use crate::{Consent, Credential, Protected, SharedConsent, Workspace};
 
 /// The gate of one host.

@@ -90,7 +90,8 @@ impl Caller {
             let why = format!("it does not cover all of \"{relative}\", where it leads");
             return Err(Failure::denied(why));
         }
-        let unopened = |error| (path.failure("open", &error)).with_hint("grant a folder that exists");
+        let unopened =
+            |error| (path.failure("open", &error)).with_hint("grant a folder that exists");
         let folder = path.open_folder().map_err(unopened)?;
         // A nested repository is on no list, and only writing to one is barred.
         let nested = || {
@@ -104,8 +105,10 @@ impl Caller {
             })
         };
         match path.off_limits_beneath(access).or_else(nested) {
-            Some(what) => Err(Failure::denied(format!("it holds {what}, which is off limits"))
-                .with_hint("grant a folder further down")),
+            Some(what) => Err(
+                Failure::denied(format!("it holds {what}, which is off limits"))
+                    .with_hint("grant a folder further down"),
+            ),
             None if access == Access::Read => Ok(folder.read_only()),
             None => Ok(folder),
         }

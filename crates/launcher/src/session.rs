@@ -259,13 +259,7 @@ impl Session {
     }
 
     /// Says whether the hook finished.
-    async fn call(
-        &self,
-        loaded: &Loaded,
-        hook: Hook,
-        fields: Value,
-        patience: Duration,
-    ) -> bool {
+    async fn call(&self, loaded: &Loaded, hook: Hook, fields: Value, patience: Duration) -> bool {
         let Loaded {
             plugin,
             api_version,

@@ -15,7 +15,11 @@ pub(crate) struct ClientUser(pub(crate) Option<mpsc::Sender<Asked>>);
 impl Consent for ClientUser {
     async fn ask(&self, question: &Question) -> Option<Answer> {
         let (question, (answer, answered)) = (question.clone(), oneshot::channel());
-        self.0.as_ref()?.send(Asked { question, answer }).await.ok()?;
+        self.0
+            .as_ref()?
+            .send(Asked { question, answer })
+            .await
+            .ok()?;
         answered.await.ok()
     }
 }

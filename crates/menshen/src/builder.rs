@@ -169,7 +169,8 @@ impl HostBuilder {
         // Some MCP clients start a server in `/`, and `/proc/self/environ` holds every secret.
         protected.hide("/proc".as_ref(), "/proc");
         self.config.protect(protected);
-        self.config.protect_others(protected, &home, gate.workspace().root());
+        self.config
+            .protect_others(protected, &home, gate.workspace().root());
         Ok(Host {
             gate,
             runtime: Arc::new(runtime),

@@ -14,9 +14,10 @@ pub(crate) fn resolve(grants: Grants, workspace: &Workspace) -> (Grants, Vec<Str
     let grants = grants.with_paths(|grant| {
         let (path, access) = opened_by(grant)?;
         let (remark, real) = match workspace.real_path(&path, access) {
-            Ok(real) if real == path && is_missing(&path, front_end, &writes, workspace) => {
-                ("nothing, as there is no such file or folder".to_owned(), None)
-            }
+            Ok(real) if real == path && is_missing(&path, front_end, &writes, workspace) => (
+                "nothing, as there is no such file or folder".to_owned(),
+                None,
+            ),
             Ok(real) if real == path => return None,
             Ok(_) if front_end == FrontEnd::Manifest => (
                 "nothing: a manifest's grant follows no symlink".to_owned(),

@@ -110,13 +110,7 @@ impl Lifecycle {
     }
 
     /// Shows plugins a message that has been vetted.
-    pub async fn show_prompt(
-        &self,
-        events: &[EventKind],
-        turn: u32,
-        prompt: &str,
-        warn: Warn<'_>,
-    ) {
+    pub async fn show_prompt(&self, events: &[EventKind], turn: u32, prompt: &str, warn: Warn<'_>) {
         for &event in events {
             let payload = self.prompt_payload(event, turn, prompt);
             self.deliver(&payload, warn).await;
@@ -124,7 +118,11 @@ impl Lifecycle {
     }
 
     /// Leaves in `call` the arguments that the hooks left.
-    pub(crate) async fn vet_call(&self, call: &mut ToolCall, warn: Warn<'_>) -> Result<(), Blocked> {
+    pub(crate) async fn vet_call(
+        &self,
+        call: &mut ToolCall,
+        warn: Warn<'_>,
+    ) -> Result<(), Blocked> {
         let event = EventKind::ToolExecutionStart;
         if !self.hooks.listen_to(event) {
             return Ok(());

@@ -98,7 +98,8 @@ impl Client {
         }
         let (parameters, repairs) = self.schema(&tool.parameters)?;
         if self == Self::Model {
-            let bytes = tool.name.len() + tool.description.len() + json!(parameters).to_string().len();
+            let bytes =
+                tool.name.len() + tool.description.len() + json!(parameters).to_string().len();
             if *size + bytes > MAX_MODEL_BYTES_PER_PLUGIN {
                 return Err("a plugin's descriptions and schemas may take 128 KiB in all");
             }
@@ -117,7 +118,9 @@ impl Client {
         let mut repairs = Vec::new();
 
         let stated = schema.insert("type".into(), "object".into());
-        if stated.is_some_and(|it| it != "object") || !(parameters.is_object() || parameters.is_null()) {
+        if stated.is_some_and(|it| it != "object")
+            || !(parameters.is_object() || parameters.is_null())
+        {
             if self == Self::Model {
                 return Err("its parameters are not the schema of an object");
             }
@@ -137,12 +140,16 @@ impl Client {
                 continue;
             };
             if self == Self::Model {
-                return Err("providers take no oneOf, anyOf, allOf, enum or not at the top of a schema");
+                return Err(
+                    "providers take no oneOf, anyOf, allOf, enum or not at the top of a schema",
+                );
             }
             if COMBINATORS.contains(&keyword) {
                 lift_properties(&removed, &mut properties);
             }
-            repairs.push(format!("without the {keyword} at the top of its schema, which clients refuse"));
+            repairs.push(format!(
+                "without the {keyword} at the top of its schema, which clients refuse"
+            ));
         }
 
         // `true` and `false` are valid schemas, but clients want an object for each property.
@@ -176,14 +183,23 @@ impl Client {
 fn lift_properties(branches: &Value, properties: &mut Map<String, Value>) {
     let mut lifted = Map::new();
     let branches = branches.as_array().into_iter().flatten();
-    for (name, schema) in branches.filter_map(|it| it["properties"].as_object()).flatten() {
+    for (name, schema) in branches
+        .filter_map(|it| it["properties"].as_object())
+        .flatten()
+    {
         if let Value::Array(choices) = lifted.entry(name).or_insert(json!([])) {
             choices.push(schema.clone());
         }
     }
     for (name, mut choices) in lifted {
-        let agree = choices.as_array().is_some_and(|all| all.iter().all(|it| *it == all[0]));
-        let schema = if agree { choices[0].take() } else { json!({"anyOf": choices}) };
+        let agree = choices
+            .as_array()
+            .is_some_and(|all| all.iter().all(|it| *it == all[0]));
+        let schema = if agree {
+            choices[0].take()
+        } else {
+            json!({"anyOf": choices})
+        };
         properties.entry(name).or_insert(schema);
     }
 }
@@ -210,7 +226,8 @@ mod tests {
                 assert_eq!(checked(client, empty), Some((bare(), 0)));
             }
             let given = json!({"properties": {"any": true, "never": false}, "required": ["any"]});
-            let expected = json!({"type": "object", "properties": {"any": {}}, "required": ["any"]});
+            let expected =
+                json!({"type": "object", "properties": {"any": {}}, "required": ["any"]});
             assert_eq!(checked(client, given), Some((expected, 0)));
         }
     }
@@ -221,7 +238,8 @@ mod tests {
             let misshapen = json!({"properties": [], "required": "a", "$schema": 1});
             assert_eq!(checked(client, misshapen), Some((bare(), 3)));
             let given = json!({"properties": {"a": 1, "b": 2}, "required": ["a", 1]});
-            let expected = json!({"type": "object", "properties": {"a": {}, "b": {}}, "required": ["a"]});
+            let expected =
+                json!({"type": "object", "properties": {"a": {}, "b": {}}, "required": ["a"]});
             assert_eq!(checked(client, given), Some((expected, 2)));
         }
     }
@@ -229,7 +247,10 @@ mod tests {
     #[test]
     fn what_is_not_a_plain_object_at_the_top_is_left_out_for_a_model_and_loosened_for_mcp() {
         let keywords = NOT_AT_THE_TOP.map(|keyword| json!({keyword: []}));
-        for schema in keywords.into_iter().chain([json!({"type": "string"}), json!(7)]) {
+        for schema in keywords
+            .into_iter()
+            .chain([json!({"type": "string"}), json!(7)])
+        {
             assert_eq!(checked(Client::Model, schema.clone()), None);
             assert_eq!(checked(Client::Mcp, schema), Some((bare(), 1)));
         }

@@ -36,7 +36,8 @@ impl Requester for Disclosure<'_> {
     }
 
     async fn confirm(&mut self, call: &ToolCall) -> Result<(), String> {
-        self.0.announce(&format!("called {}", describe(self.1, call)));
+        self.0
+            .announce(&format!("called {}", describe(self.1, call)));
         Ok(())
     }
 }
@@ -96,7 +97,9 @@ impl Operation for CallTool {
         let (permit, mut call) = permit.split();
         let caller = permit.caller();
         if self.0.plugins().is_none() {
-            return Err(Failure::unavailable("tool calls are not available right now"));
+            return Err(Failure::unavailable(
+                "tool calls are not available right now",
+            ));
         }
         let scope = Scope::Plugin {
             workspace: permit.folder(),
@@ -107,7 +110,9 @@ impl Operation for CallTool {
 
         caller.meter("tool calls", MAX_CALLS_PER_MINUTE)?;
         let mut disclosure = Disclosure(caller, tool);
-        let ran = self.0.run_in(&scope, Tool::BuiltIn(tool), &mut call, &mut disclosure);
+        let ran = self
+            .0
+            .run_in(&scope, Tool::BuiltIn(tool), &mut call, &mut disclosure);
         let ran = ran.await.map_err(|refused| {
             caller.announce(&format!("tried {}, {refused}", describe(tool, &call)));
             Failure::denied(refused)

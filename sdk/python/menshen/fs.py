@@ -13,4 +13,8 @@ def entries(path: str = ".") -> builtins.list[Entry]:
 
 
 # begin generated
+delete = operations.fs.delete
+list = operations.fs.list
+read = operations.fs.read
+write = operations.fs.write
 # end generated

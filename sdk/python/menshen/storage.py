@@ -3,4 +3,8 @@
 from . import operations
 
 # begin generated
+delete = operations.storage.delete
+get = operations.storage.get
+keys = operations.storage.keys
+set = operations.storage.set
 # end generated

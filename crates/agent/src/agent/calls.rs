@@ -21,7 +21,10 @@ impl Agent {
                 let mut content = abridge(&ran.output.content, 2 * MAX_OUTPUT_BYTES).into_owned();
                 content.extend(call.rewrite_notice().map(|notice| format!("\n[{notice}]")));
                 let is_error = ran.output.is_error;
-                (ToolResult { content, is_error }, ran.change.map(Change::from))
+                (
+                    ToolResult { content, is_error },
+                    ran.change.map(Change::from),
+                )
             }
             Err(refusal) => {
                 self.record(Record::Call((&call).into()))?;

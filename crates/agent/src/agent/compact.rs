@@ -4,8 +4,8 @@ use super::{Agent, JobError};
 use crate::Event;
 use crate::compaction::{self, Reason};
 use crate::conversation::Record;
-use menshen_tools::EventKind;
 use crate::provider::{Progress, Request};
+use menshen_tools::EventKind;
 
 impl Agent {
     /// Returns whether there was anything to summarise. A failure changes nothing.

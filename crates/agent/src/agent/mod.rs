@@ -23,9 +23,7 @@ use crate::message::Answer;
 use crate::provider::{Provider, ProviderError};
 use crate::session::Shared;
 use crate::settings::Settings;
-use crate::{
-    Activity, ConversationError, Event, Outcome, ToolCall, ToolResult, prompt,
-};
+use crate::{Activity, ConversationError, Event, Outcome, ToolCall, ToolResult, prompt};
 
 type Reread = dyn Fn() -> Result<(Config, Vec<Source>), String> + Send + Sync;
 

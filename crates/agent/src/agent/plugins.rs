@@ -21,11 +21,7 @@ impl Agent {
         }
 
         self.serving = None;
-        let plugins = self
-            .parts
-            .host
-            .reload(&self.plugins, sources)
-            .await;
+        let plugins = self.parts.host.reload(&self.plugins, sources).await;
         self.adopt(plugins);
         self.emit(Event::Notice(match self.plugins.iter().count() {
             1 => "reloaded: 1 plugin is running".to_owned(),
@@ -57,7 +53,10 @@ impl Agent {
         let built_in = self.parts.settings.tools.iter().map(|tool| tool.spec());
         let offer = Client::Model.offer(&self.plugins);
         self.tools = built_in.chain(offer.tools).collect();
-        offer.warnings.into_iter().for_each(self.parts.events.warner());
+        offer
+            .warnings
+            .into_iter()
+            .for_each(self.parts.events.warner());
     }
 
     pub(super) async fn command(&mut self, name: String, args: &str) -> Result<(), JobError> {

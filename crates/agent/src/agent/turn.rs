@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::{Agent, JobError};
 use crate::compaction::{self, Reason};
 use crate::conversation::Record;
-use menshen_tools::EventKind;
 use crate::provider::{Progress, ProviderError, Remedy, Reply, Request};
-use menshen_tools::text::head;
 use crate::{Activity, Author, Event};
+use menshen_tools::EventKind;
+use menshen_tools::text::head;
 
 /// Both events' hooks run before any plugin hears of either, so that what an `input` hook redacts
 /// is also kept from those that watch `before_agent_start`.

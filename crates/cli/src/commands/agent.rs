@@ -140,6 +140,8 @@ impl Args {
             Ok((plan.config().clone(), setup::sources(&plan)))
         };
         let (config, sources) = (plan.config(), setup::sources(&plan));
-        Ok(menshen_agent::start(options, config, builder, sources, reread)?)
+        Ok(menshen_agent::start(
+            options, config, builder, sources, reread,
+        )?)
     }
 }

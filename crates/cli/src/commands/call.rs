@@ -55,7 +55,10 @@ pub(crate) async fn tool(args: ToolArgs) -> anyhow::Result<Status> {
     finish(async {
         let (host, tool) = (&plugins.host, Tool::Plugin(plugin));
         let mut warn = |warning: String| terminal::warning(one_line(&warning));
-        let ran = plugins.toolbox.run(host, tool, &mut call, &mut warn).await?;
+        let ran = plugins
+            .toolbox
+            .run(host, tool, &mut call, &mut warn)
+            .await?;
         if let Some(notice) = call.rewrite_notice() {
             terminal::note(one_line(&notice));
         }
@@ -134,7 +137,9 @@ pub(crate) async fn event(args: EventArgs) -> anyhow::Result<Status> {
 
 /// Prints a call's result. A signal drops the call, which ends what it started and lets the audit
 /// log be written.
-async fn finish(call: impl Future<Output = anyhow::Result<(String, Status)>>) -> anyhow::Result<Status> {
+async fn finish(
+    call: impl Future<Output = anyhow::Result<(String, Status)>>,
+) -> anyhow::Result<Status> {
     let printed = async {
         match call.await {
             Ok((content, status)) => terminal::content(content).await.map(|()| status),

@@ -213,7 +213,7 @@ fn a_tool_list_of_too_many_values_is_not_kept() {
             (canon lift (core func $i "run") (memory $bytes) (realloc (core func $i "realloc"))))"#;
     go(body)
         .exits(2)
-        .reports("more than 1000000 JSON values from list-tools");
+        .reports("from list-tools: the JSON has more than 1000000 values");
 }
 
 #[test]

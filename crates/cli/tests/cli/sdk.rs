@@ -73,7 +73,8 @@ fn notifications_and_logs_reach_stderr() {
 #[test]
 fn a_panic_is_logged_with_its_place_and_message() {
     let run = with(&[]).run(&["call", "nth", r#"{"index": 5}"#]).exits(1);
-    run.reports("panicked at ").reports("/src/lib.rs:")
+    run.reports("panicked at ")
+        .reports("/src/lib.rs:")
         .reports("the index is 5");
 }
 

@@ -248,8 +248,8 @@ fn a_symlink_leads_no_further_than_the_grant() {
     let menshen = with_files(r#"grants = ["fs:read(path=docs)", "fs:read(path=alias)"]"#);
     symlink("out", menshen.workspace().join("alias")).unwrap();
     symlink("../top.txt", menshen.workspace().join("docs/up")).unwrap();
-    let run = menshen.folders().reports(r#"it is a symlink to "out""#);
-    assert_eq!(run.json().as_array().unwrap().len(), 2);
+    let run = menshen.folders().reports("opens out, where that symlink");
+    assert_eq!(run.json().as_array().unwrap().len(), 4);
     menshen
         .at("system_read", "docs", "up")
         .exits(1)

@@ -109,7 +109,10 @@ impl FolderPath {
         if let Some(protected) = &self.folder.protected
             && protected.shows_mask(&String::from_utf8_lossy(bytes))
             && let Ok(old) = self.read(MAX_MASKED_BYTES)
-            && protected.is_lost(&String::from_utf8_lossy(&old), &String::from_utf8_lossy(bytes))
+            && protected.is_lost(
+                &String::from_utf8_lossy(&old),
+                &String::from_utf8_lossy(bytes),
+            )
         {
             let why = "it holds a credential, which this would replace with its mask";
             return Err(refusal(why.to_owned()));

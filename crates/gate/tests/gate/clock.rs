@@ -3,16 +3,16 @@
 use std::future::pending;
 use std::time::Duration;
 
+use menshen_gate::audit::Outcome;
 use menshen_gate::{
-    Answer, Budget, Caller, Connection, Consent, GateBuilder, Operation, Overrun, Permit, Question,
+    Answer, Budget, Call, Caller, Consent, GateBuilder, Operation, Overrun, Permit, Question,
     Request, TimeLimit,
 };
 use menshen_policy::{Catalog, Failure, FrontEnd, Need, Risk, Spec};
-use menshen_testkit::Sandbox;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use crate::support::connect;
+use crate::support::Plugin;
 
 const fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -57,95 +57,91 @@ impl Consent for SlowPerson {
     }
 }
 
-fn plugin(sandbox: &Sandbox, front_end: FrontEnd) -> Connection {
+fn plugin(source: FrontEnd) -> Plugin {
     let mut gate = GateBuilder::new(Catalog::new());
     gate.register(Wait);
     gate.consent(SlowPerson);
-    connect(sandbox, gate, front_end, &["time:wait"])
+    Plugin::new(gate, source, &["time:wait"], |_| {})
 }
 
-async fn wait(plugin: &Connection, count: u64) -> Result<Value, String> {
-    plugin
-        .invoke("time.wait", vec![count.into()])
-        .await
-        .map_err(|failure| failure.message().to_owned())
+async fn wait(caller: &Caller, count: u64) -> Result<Value, String> {
+    let answer = caller.invoke("time.wait", vec![count.into()]).await;
+    answer.map_err(|failure| failure.message().to_owned())
 }
 
+/// What a guest comes to within its budget, and after how many seconds.
 async fn timed<T>(
-    plugin: &Connection,
+    plugin: &Plugin,
     budget: Budget,
-    call: impl Future<Output = T>,
+    guest: impl AsyncFnOnce(&Call) -> T,
 ) -> (Result<T, Overrun>, u64) {
-    let start = Instant::now();
-    (
-        plugin.guest_call(budget, call).await,
-        start.elapsed().as_secs(),
-    )
+    let (start, call) = (Instant::now(), plugin.caller.enter(budget, None, None));
+    (call.run(guest(&call)).await, start.elapsed().as_secs())
 }
+
+const FOUR: Budget = Budget::wall(seconds(4));
+const DONE: Result<Result<Value, String>, Overrun> = Ok(Ok(Value::Null));
 
 #[tokio::test(start_paused = true)]
 async fn a_host_call_gets_its_own_limit_or_the_time_left() {
-    let sandbox = Sandbox::new();
-    let plugin = plugin(&sandbox, FrontEnd::Code);
-    let own = timed(&plugin, Budget::wall(seconds(60)), wait(&plugin, 99)).await;
+    let plugin = plugin(FrontEnd::Code);
+    let waits =
+        async |budget, count| timed(&plugin, budget, async |it| wait(it, count).await).await;
+    let own = waits(Budget::wall(seconds(60)), 99).await;
     assert_eq!(own, (Ok(Err("its own limit".into())), 10));
-    let (answer, taken) = timed(&plugin, Budget::wall(seconds(4)), wait(&plugin, 99)).await;
+    let (answer, taken) = waits(FOUR, 99).await;
     assert!(answer.unwrap().unwrap_err().starts_with("timed out") && taken == 4);
-    assert_eq!(
-        timed(&plugin, Budget::wall(seconds(4)), wait(&plugin, 3)).await,
-        (Ok(Ok(Value::Null)), 3)
-    );
+    assert_eq!(waits(FOUR, 3).await, (DONE, 3));
+    assert_eq!(waits(Budget::computing(seconds(2)), 9).await, (DONE, 9));
 }
 
 #[tokio::test(start_paused = true)]
 async fn only_a_guest_that_was_told_of_the_deadline_gets_one_more_second() {
-    let sandbox = Sandbox::new();
-    let plugin = plugin(&sandbox, FrontEnd::Code);
-    let wait_then_hang = async |count| {
-        let _ = wait(&plugin, count).await;
-        pending::<()>().await;
-    };
-    let (budget, overrun) = (Budget::wall(seconds(4)), Err(Overrun::Wall(seconds(4))));
-    assert_eq!(
-        timed(&plugin, budget, wait_then_hang(99)).await,
-        (overrun, 5)
-    );
-    assert_eq!(
-        timed(&plugin, budget, wait_then_hang(1)).await,
-        (overrun, 4)
-    );
+    let plugin = plugin(FrontEnd::Code);
+    for (count, stopped_at) in [(99, 5), (1, 4)] {
+        let wait_then_hang = async |call: &Call| {
+            let _ = wait(call, count).await;
+            pending::<()>().await;
+        };
+        let expected = (Err(Overrun::Wall(seconds(4))), stopped_at);
+        assert_eq!(timed(&plugin, FOUR, wait_then_hang).await, expected);
+    }
 }
 
 #[tokio::test(start_paused = true)]
-async fn no_effect_starts_once_time_is_up() {
-    let sandbox = Sandbox::new();
-    let plugin = plugin(&sandbox, FrontEnd::Code);
-    let twice = async { (wait(&plugin, 99).await, wait(&plugin, 0).await) };
-    let (first, second) = plugin
-        .guest_call(Budget::wall(seconds(4)), twice)
-        .await
-        .unwrap();
+async fn no_effect_starts_once_time_is_up_and_the_next_call_has_all_its_own() {
+    let plugin = plugin(FrontEnd::Code);
+    let twice = async |call: &Call| (wait(call, 99).await, wait(call, 0).await);
+    let (first, second) = timed(&plugin, FOUR, twice).await.0.unwrap();
     assert!(first.is_err() && first == second);
+    let next = timed(&plugin, FOUR, async |call| wait(call, 3).await);
+    assert_eq!(next.await, (DONE, 3));
 }
 
 #[tokio::test(start_paused = true)]
 async fn waiting_for_a_person_is_not_counted() {
-    let sandbox = Sandbox::new();
-    let plugin = plugin(&sandbox, FrontEnd::Manifest);
-    let budget = Budget::wall(seconds(4));
-    assert_eq!(
-        timed(&plugin, budget, wait(&plugin, 3)).await,
-        (Ok(Ok(Value::Null)), 3603)
-    );
-    assert_eq!(timed(&plugin, budget, wait(&plugin, 9)).await.1, 3604);
+    let plugin = plugin(FrontEnd::Manifest);
+    let waits = async |count| timed(&plugin, FOUR, async |call| wait(call, count).await).await;
+    assert_eq!(waits(3).await, (DONE, 3603));
+    assert_eq!(waits(9).await.1, 3604);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_computing_budget_leaves_out_host_calls() {
-    let sandbox = Sandbox::new();
-    let plugin = plugin(&sandbox, FrontEnd::Code);
-    assert_eq!(
-        timed(&plugin, Budget::computing(seconds(2)), wait(&plugin, 9)).await,
-        (Ok(Ok(Value::Null)), 9)
-    );
+async fn dropping_a_call_ends_its_requests_and_its_questions_and_allows_no_more() {
+    for source in [FrontEnd::Code, FrontEnd::Manifest] {
+        let plugin = plugin(source);
+        let (start, call) = (Instant::now(), plugin.call());
+        let outliving = Caller::clone(&call);
+        let ends = async {
+            sleep(seconds(1)).await;
+            drop(call);
+        };
+        let (answer, ()) = tokio::join!(wait(&outliving, 5), ends);
+        assert_eq!(answer, Err("the plugin's call has ended".into()));
+        assert_eq!(start.elapsed(), seconds(1));
+        assert_eq!(wait(&outliving, 0).await, answer);
+        let records = plugin.records();
+        assert!(records.iter().all(|it| it.outcome == Outcome::Cancelled));
+        assert_eq!(records.is_empty(), source == FrontEnd::Manifest);
+    }
 }

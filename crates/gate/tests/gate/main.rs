@@ -5,7 +5,13 @@
 )]
 
 mod clock;
+mod consent;
+mod decision;
+#[cfg(unix)]
+mod files;
+#[cfg(unix)]
+mod folder;
+mod protected;
+mod released;
 mod store;
 mod support;
-#[cfg(unix)]
-mod swaps;

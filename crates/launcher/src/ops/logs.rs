@@ -28,6 +28,10 @@ impl Recent {
     }
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "output has a rate, and needs no grant"
+)]
 fn output(values: Vec<Value>) -> Request<Vec<Value>> {
     Request::ungated(values)
 }

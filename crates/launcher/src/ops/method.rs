@@ -67,6 +67,7 @@ impl Reply for Outcome {
 
 type Check<S, A, T> = Box<dyn Fn(&S, A, &Caller) -> Result<Request<T>, Failure> + Send + Sync>;
 type Answer<'a, R> = BoxFuture<'a, Result<R, Failure>>;
+type Work<S, T, R> = fn(&S, &Permit<'_, T>, &Arc<Progress>) -> Result<R, Failure>;
 type Effect<S, T, R> =
     Box<dyn for<'a> Fn(&'a Arc<S>, Permit<'a, T>) -> Answer<'a, R> + Send + Sync>;
 
@@ -227,10 +228,7 @@ impl<S: Send + Sync + 'static, A: 'static, T: Send + 'static> Checked<S, A, T> {
     }
 
     /// For an effect that waits for the disk.
-    pub(super) fn blocking<R: Reply>(
-        self,
-        effect: fn(&S, &Permit<'_, T>, &Arc<Progress>) -> Result<R, Failure>,
-    ) -> Method<S, A, Request<T>, R>
+    pub(super) fn blocking<R: Reply>(self, effect: Work<S, T, R>) -> Method<S, A, Request<T>, R>
     where
         S: AsRef<Tasks>,
         T: Clone,

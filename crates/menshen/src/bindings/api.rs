@@ -42,7 +42,10 @@ pub(super) struct Member<'a> {
 }
 
 impl Api {
-    pub(super) fn new(operations: Vec<Description>, catalog: &Catalog) -> Result<Self, BindingsError> {
+    pub(super) fn new(
+        operations: Vec<Description>,
+        catalog: &Catalog,
+    ) -> Result<Self, BindingsError> {
         let functions = Vec::from_iter(operations.into_iter().map(Function::new));
         let mut types = Vec::new();
         for function in &functions {
@@ -68,13 +71,19 @@ impl Api {
 fn declare(types: &mut Vec<Named>, ty: &Type, sent: bool) -> Result<(), String> {
     for part in parts(ty) {
         let (name, doc, keys) = match part {
-            Type::Record { name, doc, fields, .. } => {
-                (name, doc, Vec::from_iter(fields.iter().map(|field| &field.name)))
-            }
+            Type::Record {
+                name, doc, fields, ..
+            } => (
+                name,
+                doc,
+                Vec::from_iter(fields.iter().map(|field| &field.name)),
+            ),
             Type::Choice { name, values, .. } if values.is_empty() => {
                 return Err(format!("the choice `{name}` has no values"));
             }
-            Type::Choice { name, doc, values, .. } => (name, doc, Vec::from_iter(values)),
+            Type::Choice {
+                name, doc, values, ..
+            } => (name, doc, Vec::from_iter(values)),
             _ => continue,
         };
         let mut seen = BTreeSet::new();
@@ -151,7 +160,10 @@ impl Function {
     /// How many arguments a call must give. Only the last ones can be left out.
     pub(super) fn required(&self) -> usize {
         let params = &self.signature.params;
-        params.iter().rposition(|param| !param.optional).map_or(0, |last| last + 1)
+        params
+            .iter()
+            .rposition(|param| !param.optional)
+            .map_or(0, |last| last + 1)
     }
 
     /// What it does, what it needs and when it exists.
@@ -174,7 +186,9 @@ impl<'a> Member<'a> {
         for function in functions {
             let mut path = function.name.split('.');
             let last = path.next_back().unwrap_or_default();
-            let owner = path.fold(&mut root, |owner, key| owner.members.entry(key).or_default());
+            let owner = path.fold(&mut root, |owner, key| {
+                owner.members.entry(key).or_default()
+            });
             owner.functions.insert(last, function);
         }
         root

@@ -27,7 +27,10 @@ pub(super) fn generate(api: &Api) -> String {
 fn operation(function: &Function) -> [String; 4] {
     let signature = &function.signature;
     let param = |param: &Field| format!("{}: {}", label(param), spell(&param.ty));
-    let rest = signature.rest.iter().map(|rest| format!("...{}", param(rest)));
+    let rest = signature
+        .rest
+        .iter()
+        .map(|rest| format!("...{}", param(rest)));
     let params = Vec::from_iter(signature.params.iter().map(param).chain(rest));
     let mut doc = prose(&signature.doc);
     if let Some(hook) = function.hook {
@@ -69,7 +72,13 @@ fn capability(spec: &Spec) -> [String; 4] {
 fn named(named: &Named) -> String {
     let body = match &named.ty {
         Type::Record { fields, .. } => {
-            let row = |field: &Field| [code(&label(field)), code(&spell(&field.ty)), prose(&field.doc)];
+            let row = |field: &Field| {
+                [
+                    code(&label(field)),
+                    code(&spell(&field.ty)),
+                    prose(&field.doc),
+                ]
+            };
             table(["Field", "Type", "Meaning"], fields.iter().map(row))
         }
         Type::Choice { values, .. } => {
@@ -84,10 +93,17 @@ fn named(named: &Named) -> String {
 
 fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let row = |cells: [String; N]| {
-        format!("| {} |\n", cells.map(|cell| cell.replace('|', r"\|")).join(" | "))
+        format!(
+            "| {} |\n",
+            cells.map(|cell| cell.replace('|', r"\|")).join(" | ")
+        )
     };
     let head = row(head.map(str::to_owned));
-    format!("\n{head}|{}\n{}", "---|".repeat(N), String::from_iter(rows.map(row)))
+    format!(
+        "\n{head}|{}\n{}",
+        "---|".repeat(N),
+        String::from_iter(rows.map(row))
+    )
 }
 
 fn label(field: &Field) -> String {

@@ -87,7 +87,11 @@ impl Writer<'_> {
         let (mut params, mut args) = (Vec::new(), vec![quoted(function.name)]);
         for (index, param) in signature.params.iter().enumerate() {
             let (name, ty) = (scope.claim(snake(&param.name)), nullable(param));
-            let default = if index < function.required() { "" } else { " = None" };
+            let default = if index < function.required() {
+                ""
+            } else {
+                " = None"
+            };
             params.push(format!("{name}: {}{default}", self.spell(&ty)));
             args.push(self.convert(Direction::ToJson, &ty, &name, 0));
         }
@@ -97,8 +101,15 @@ impl Writer<'_> {
             let items = self.convert(Direction::ToJson, &ty.clone().list(), &name, 0);
             args.push(format!("*{items}"));
         }
-        let (call, result) = (format!("menshen.invoke({})", args.join(", ")), &signature.result);
-        let head = format!("def {name}({}) -> {}:", params.join(", "), self.spell(result));
+        let (call, result) = (
+            format!("menshen.invoke({})", args.join(", ")),
+            &signature.result,
+        );
+        let head = format!(
+            "def {name}({}) -> {}:",
+            params.join(", "),
+            self.spell(result)
+        );
         code.block(&head, "", |code| {
             doc(code, &function.doc());
             if *result == Type::Null {
@@ -130,7 +141,11 @@ impl Writer<'_> {
 
     fn record(&self, code: &mut Code, class: &str, named: &Named, fields: &[Field]) {
         let mut scope = Scope::new(RESERVED);
-        let mut fields = Vec::from_iter(fields.iter().map(|each| (scope.claim(snake(&each.name)), each)));
+        let mut fields = Vec::from_iter(
+            fields
+                .iter()
+                .map(|each| (scope.claim(snake(&each.name)), each)),
+        );
         // A dataclass wants the fields with defaults last.
         fields.sort_by_key(|(_, field)| field.optional);
 
@@ -139,7 +154,10 @@ impl Writer<'_> {
             doc(code, &named.doc);
             for (name, field) in &fields {
                 let default = if field.optional { " = None" } else { "" };
-                code.line(&format!("{name}: {}{default}", self.spell(&nullable(field))));
+                code.line(&format!(
+                    "{name}: {}{default}",
+                    self.spell(&nullable(field))
+                ));
                 doc(code, &field.doc);
             }
             if fields.is_empty() {
@@ -156,35 +174,45 @@ impl Writer<'_> {
 
     fn reader(&self, code: &mut Code, class: &str, fields: &[(String, &Field)]) {
         code.gap();
-        code.block(&format!("def _read_{class}(value: typing.Any) -> {class}:"), "", |code| {
-            code.block(&format!("return {class}("), ")", |code| {
-                for (name, field) in fields {
-                    let item = match (field.optional, quoted(&field.name)) {
-                        (true, key) => format!("value.get({key})"),
-                        (false, key) => format!("value[{key}]"),
-                    };
-                    let item = self.convert(Direction::FromJson, &nullable(field), &item, 0);
-                    code.line(&format!("{name}={item},"));
-                }
-            });
-        });
+        code.block(
+            &format!("def _read_{class}(value: typing.Any) -> {class}:"),
+            "",
+            |code| {
+                code.block(&format!("return {class}("), ")", |code| {
+                    for (name, field) in fields {
+                        let item = match (field.optional, quoted(&field.name)) {
+                            (true, key) => format!("value.get({key})"),
+                            (false, key) => format!("value[{key}]"),
+                        };
+                        let item = self.convert(Direction::FromJson, &nullable(field), &item, 0);
+                        code.line(&format!("{name}={item},"));
+                    }
+                });
+            },
+        );
     }
 
     fn writer(&self, code: &mut Code, class: &str, fields: &[(String, &Field)]) {
         code.gap();
-        code.block(&format!("def _write_{class}(value: {class}) -> typing.Any:"), "", |code| {
-            code.line("json: typing.Any = {}");
-            for (name, field) in fields {
-                let item = format!("value.{name}");
-                let json = self.convert(Direction::ToJson, &field.ty, &item, 0);
-                let set = format!("json[{}] = {json}", quoted(&field.name));
-                match field.optional {
-                    true => code.block(&format!("if {item} is not None:"), "", |code| code.line(&set)),
-                    false => code.line(&set),
+        code.block(
+            &format!("def _write_{class}(value: {class}) -> typing.Any:"),
+            "",
+            |code| {
+                code.line("json: typing.Any = {}");
+                for (name, field) in fields {
+                    let item = format!("value.{name}");
+                    let json = self.convert(Direction::ToJson, &field.ty, &item, 0);
+                    let set = format!("json[{}] = {json}", quoted(&field.name));
+                    match field.optional {
+                        true => code.block(&format!("if {item} is not None:"), "", |code| {
+                            code.line(&set)
+                        }),
+                        false => code.line(&set),
+                    }
                 }
-            }
-            code.line("return json");
-        });
+                code.line("return json");
+            },
+        );
     }
 
     /// An expression that converts each record in `value`. `depth` keeps nested loops apart.
@@ -196,7 +224,10 @@ impl Writer<'_> {
             (Type::Nullable(ty), _) => format!("None if {value} is None else {}", inner(ty, value)),
             (Type::List(ty), _) => format!("[{} for {item} in {value}]", inner(ty, &item)),
             (Type::Map(ty), _) => {
-                format!("{{{key}: {} for {key}, {item} in {value}.items()}}", inner(ty, &item))
+                format!(
+                    "{{{key}: {} for {key}, {item} in {value}.items()}}",
+                    inner(ty, &item)
+                )
             }
             (_, Direction::FromJson) => format!("_read_{}({value})", self.spell(ty)),
             (_, Direction::ToJson) => format!("_write_{}({value})", self.spell(ty)),
@@ -217,16 +248,25 @@ impl Writer<'_> {
             Type::Nullable(item) => format!("{} | None", self.spell(item)),
             Type::List(item) => format!("{}[{}]", builtin("list"), self.spell(item)),
             Type::Map(item) => {
-                format!("{}[{}, {}]", builtin("dict"), builtin("str"), self.spell(item))
+                format!(
+                    "{}[{}, {}]",
+                    builtin("dict"),
+                    builtin("str"),
+                    self.spell(item)
+                )
             }
-            Type::Record { name, .. } | Type::Choice { name, .. } => self.types.get(name).to_owned(),
+            Type::Record { name, .. } | Type::Choice { name, .. } => {
+                self.types.get(name).to_owned()
+            }
             _ => "typing.Any".to_owned(),
         }
     }
 }
 
 fn has_record(ty: &Type) -> bool {
-    parts(ty).iter().any(|part| matches!(part, Type::Record { .. }))
+    parts(ty)
+        .iter()
+        .any(|part| matches!(part, Type::Record { .. }))
 }
 
 fn doc(code: &mut Code, text: &str) {

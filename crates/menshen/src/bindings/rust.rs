@@ -72,15 +72,20 @@ fn member(code: &mut Code, owner: &Member, depth: usize, types: &TypeNames) {
     for (name, inner) in &owner.members {
         code.gap();
         doc(code, &format!("The `{name}` operations."));
-        code.block(&format!("pub mod {} {{", scope.claim(snake(name))), "}", |code| {
-            code.line(IMPORTS);
-            let mentioned = Vec::from_iter(mentioned(inner).into_iter().map(|name| types.get(name)));
-            if !mentioned.is_empty() {
-                let root = "super::".repeat(depth + 1);
-                code.line(&format!("pub use {root}{{{}}};", mentioned.join(", ")));
-            }
-            member(code, inner, depth + 1, types);
-        });
+        code.block(
+            &format!("pub mod {} {{", scope.claim(snake(name))),
+            "}",
+            |code| {
+                code.line(IMPORTS);
+                let mentioned =
+                    Vec::from_iter(mentioned(inner).into_iter().map(|name| types.get(name)));
+                if !mentioned.is_empty() {
+                    let root = "super::".repeat(depth + 1);
+                    code.line(&format!("pub use {root}{{{}}};", mentioned.join(", ")));
+                }
+                member(code, inner, depth + 1, types);
+            },
+        );
     }
 }
 
@@ -123,7 +128,9 @@ fn function(code: &mut Code, name: &str, function: &Function, types: &TypeNames)
                 let values = Vec::from_iter(args.iter().map(|arg| format!("json!({arg})")));
                 code.line(&format!("let mut _args = vec![{}];", values.join(", ")));
                 if let Some(rest) = rest {
-                    code.line(&format!("_args.extend({rest}.iter().map(|item| json!(item)));"));
+                    code.line(&format!(
+                        "_args.extend({rest}.iter().map(|item| json!(item)));"
+                    ));
                 }
                 "_args".to_owned()
             }
@@ -138,9 +145,19 @@ fn function(code: &mut Code, name: &str, function: &Function, types: &TypeNames)
 
 fn record(code: &mut Code, named: &Named, fields: &[Field], types: &TypeNames) {
     let (name, mut scope) = (types.get(&named.name), Scope::new(RESERVED));
-    let fields = Vec::from_iter(fields.iter().map(|each| (scope.claim(snake(&each.name)), each)));
-    let eq = if parts(&named.ty).contains(&&Type::Number) { "" } else { " Eq," };
-    code.line(&format!("#[derive(Debug, Clone, PartialEq,{eq} Serialize, Deserialize)]"));
+    let fields = Vec::from_iter(
+        fields
+            .iter()
+            .map(|each| (scope.claim(snake(&each.name)), each)),
+    );
+    let eq = if parts(&named.ty).contains(&&Type::Number) {
+        ""
+    } else {
+        " Eq,"
+    };
+    code.line(&format!(
+        "#[derive(Debug, Clone, PartialEq,{eq} Serialize, Deserialize)]"
+    ));
     code.line(SERDE);
     code.line("#[non_exhaustive]");
     code.block(&format!("pub struct {name} {{"), "}", |code| {
@@ -170,9 +187,13 @@ fn record(code: &mut Code, named: &Named, fields: &[Field], types: &TypeNames) {
     code.gap();
     code.block(&format!("impl {name} {{"), "}", |code| {
         doc(code, "Leaves out every field that can be left out.");
-        code.block(&format!("pub fn new({}) -> Self {{", params.join(", ")), "}", |code| {
-            code.line(&format!("Self {{ {} }}", values.join(", ")));
-        });
+        code.block(
+            &format!("pub fn new({}) -> Self {{", params.join(", ")),
+            "}",
+            |code| {
+                code.line(&format!("Self {{ {} }}", values.join(", ")));
+            },
+        );
     });
 }
 
@@ -183,18 +204,22 @@ fn choice(code: &mut Code, named: &Named, values: &[String], types: &TypeNames) 
     code.line("#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]");
     code.line(SERDE);
     code.line("#[non_exhaustive]");
-    code.block(&format!("pub enum {} {{", types.get(&named.name)), "}", |code| {
-        for value in values.iter().filter(|value| *value != OTHER) {
-            code.line(&format!("#[serde(rename = {value:?})]"));
-            code.line(&format!("{},", scope.claim(pascal(value))));
-        }
-        // A plugin outlives the version of the host that it was built for.
-        if named.received || values.iter().any(|value| value == OTHER) {
-            doc(code, "Anything else, such as a value from a newer host.");
-            code.line(&format!("#[serde(rename = {OTHER:?}, other)]"));
-            code.line(&format!("{other},"));
-        }
-    });
+    code.block(
+        &format!("pub enum {} {{", types.get(&named.name)),
+        "}",
+        |code| {
+            for value in values.iter().filter(|value| *value != OTHER) {
+                code.line(&format!("#[serde(rename = {value:?})]"));
+                code.line(&format!("{},", scope.claim(pascal(value))));
+            }
+            // A plugin outlives the version of the host that it was built for.
+            if named.received || values.iter().any(|value| value == OTHER) {
+                doc(code, "Anything else, such as a value from a newer host.");
+                code.line(&format!("#[serde(rename = {OTHER:?}, other)]"));
+                code.line(&format!("{other},"));
+            }
+        },
+    );
 }
 
 /// An optional field is always an `Option`, even of a type that can itself be null.

@@ -31,7 +31,10 @@ impl Code {
 
     /// Sets the next item apart from the one before it, if there is one.
     pub(super) fn gap(&mut self) {
-        if !["\n\n", "{\n", ":\n"].iter().any(|end| self.text.ends_with(end)) {
+        if !["\n\n", "{\n", ":\n"]
+            .iter()
+            .any(|end| self.text.ends_with(end))
+        {
             self.text.push('\n');
         }
     }
@@ -100,7 +103,11 @@ pub(super) struct TypeNames<'a>(BTreeMap<&'a str, String>);
 impl<'a> TypeNames<'a> {
     pub(super) fn new(api: &'a Api, scope: &mut Scope) -> Self {
         let names = api.types.iter().map(|named| named.name.as_str());
-        Self(names.map(|name| (name, scope.claim(pascal(name)))).collect())
+        Self(
+            names
+                .map(|name| (name, scope.claim(pascal(name))))
+                .collect(),
+        )
     }
 
     pub(super) fn get(&self, name: &str) -> &str {

@@ -27,8 +27,13 @@ pub(super) fn generate(api: &Api, namespace: &str) -> String {
 
     let mut code = Code::new(HEADER, "  ");
     code.block(&format!("declare namespace {namespace} {{"), "}", |code| {
-        doc(code, "The host's operations. Each returns its result directly, so `await` is optional.");
-        code.block("interface Context {", "}", |code| member(code, &during(None), &types));
+        doc(
+            code,
+            "The host's operations. Each returns its result directly, so `await` is optional.",
+        );
+        code.block("interface Context {", "}", |code| {
+            member(code, &during(None), &types)
+        });
         for hook in hooks {
             let name = scope.claim(format!("{}Context", pascal(hook)));
             code.gap();
@@ -67,7 +72,10 @@ fn method(code: &mut Code, key: &str, function: &Function, types: &TypeNames) {
     for (index, param) in signature.params.iter().enumerate() {
         let name = scope.claim(identifier(&param.name));
         let mark = if index < function.required() { "" } else { "?" };
-        params.push(format!("{name}{mark}: {}", spell(&nullable(param), "unknown", types)));
+        params.push(format!(
+            "{name}{mark}: {}",
+            spell(&nullable(param), "unknown", types)
+        ));
     }
     if let Some(Field { name, ty, .. }) = &signature.rest {
         let list = spell(&ty.clone().list(), "unknown", types);
@@ -138,7 +146,9 @@ fn doc(code: &mut Code, text: &str) {
         [line] => code.line(&format!("/** {line} */")),
         lines => {
             code.line("/**");
-            lines.iter().for_each(|line| code.line(&format!(" * {line}")));
+            lines
+                .iter()
+                .for_each(|line| code.line(&format!(" * {line}")));
             code.line(" */");
         }
     }

@@ -64,8 +64,9 @@ impl Integrity {
         if text.len() > MAX_BYTES {
             return Err(format!("{FILE_NAME} is over {} MiB", MAX_BYTES >> 20));
         }
-        let top: Map<String, Value> = menshen_policy::json::parse(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| format!("{FILE_NAME}: {}", one_line(&error.to_string())))?;
+        let top: Map<String, Value> =
+            menshen_policy::json::parse(text.trim_start_matches('\u{feff}'))
+                .map_err(|error| format!("{FILE_NAME}: {}", one_line(&error.to_string())))?;
         let field = |name: &str| {
             let mut fields = top.iter();
             fields.find_map(|(key, value)| key.eq_ignore_ascii_case(name).then_some(value))

@@ -57,6 +57,10 @@ pub struct Limits {
 }
 
 /// What is in the place of a package's record.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "it is matched at once, and never kept"
+)]
 pub(super) enum Stored {
     Nothing,
     Intact(Record),

@@ -100,7 +100,8 @@ impl Script {
             events: bool,
             hooks: bool,
         }
-        let defined: Defined = menshen_policy::json::parse(defined).map_err(|error| error.to_string())?;
+        let defined: Defined =
+            menshen_policy::json::parse(defined).map_err(|error| error.to_string())?;
         let exports = Vec::from_iter(Export::ALL.into_iter().filter(|export| match export {
             Export::Tools => defined.tools,
             Export::Commands => defined.commands,

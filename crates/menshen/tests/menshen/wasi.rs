@@ -62,7 +62,7 @@ fn the_hosts_environment_is_off_limits_even_when_the_workspace_is_the_root() {
         .unwrap();
     let refusal = host
         .workspace()
-        .locate("/proc/self/environ", menshen::Access::Read)
+        .real_path("/proc/self/environ", menshen::Access::Read)
         .err();
     assert!(refusal.unwrap().message().contains("off limits"));
 }

@@ -119,13 +119,11 @@ fn a_dropped_port_or_path_is_said_and_a_plain_url_is_not() {
             "{listed}"
         );
     }
-    for listed in [
-        "https://A.test/",
-        "a.test/",
-        "http://[::1]/",
-        "https://*.a.test",
-    ] {
+    for listed in ["a.test/", "http://[::1]/"] {
         assert_eq!(notes(listed), [""; 0], "{listed}");
+    }
+    for listed in ["https://A.test/", "https://*.a.test"] {
+        assert!(notes(listed).concat().contains("scheme=https"), "{listed}");
     }
 }
 

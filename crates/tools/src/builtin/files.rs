@@ -9,8 +9,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::scope::open;
 use super::{At, Lines, MAX_OUTPUT_BYTES, Ran, Scope, ToolError};
-use crate::text::{head, without_bom};
 use crate::Change;
+use crate::text::{head, without_bom};
 
 const MAX_EDIT_BYTES: u64 = 16 << 20;
 const BINARY: &str = "it is a binary file, or text that is not UTF-8";
@@ -120,7 +120,11 @@ pub(super) fn edit(
 
 fn changed(said: String, path: String, before: String, after: String) -> Ran {
     Ran {
-        change: Some(Change { path, before, after }),
+        change: Some(Change {
+            path,
+            before,
+            after,
+        }),
         ..ToolOutput::success(said).into()
     }
 }

@@ -35,7 +35,9 @@ impl Matcher for Stoppable<'_> {
             let (started, end) = (Instant::now(), at + size);
             match find(at, end) {
                 Some(found) if found.end() + LOOKAHEAD_BYTES <= end => return Ok(Some(found)),
-                _ if started.elapsed() > SLOW => return Err("the pattern is too slow on a long line"),
+                _ if started.elapsed() > SLOW => {
+                    return Err("the pattern is too slow on a long line");
+                }
                 _ => size *= 2,
             }
         }

@@ -141,7 +141,10 @@ async fn write_makes_folders_and_edit_reports_the_change() {
     project.ok("write", write).await;
     let edit = json!({"path": "a/b/c.txt", "oldText": "old", "newText": "new"});
     let change = project.run("edit", edit).await.change.unwrap();
-    assert_eq!([change.path, change.before, change.after], ["a/b/c.txt", "old\n", "new\n"]);
+    assert_eq!(
+        [change.path, change.before, change.after],
+        ["a/b/c.txt", "old\n", "new\n"]
+    );
     assert_eq!(fs::read(project.path("a/b/c.txt")).unwrap(), b"new\n");
 }
 

@@ -91,7 +91,9 @@ impl Iterator for Entries<'_> {
         while !self.abandoned.is_cancelled() {
             let entry = match self.walk.next()? {
                 Ok((path, stat)) => self.admit(path, stat.kind),
-                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Some(Err(error)),
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                    return Some(Err(error));
+                }
                 Err(_) => None,
             };
             if entry.is_none() || self.walk.depth() == self.max_depth {

@@ -98,7 +98,11 @@ fn without_a_host_a_call_is_unavailable() {
 #[test]
 fn a_write_that_the_launcher_answers_is_reported_as_it_went() {
     let args = json!(["k", "v"]);
-    expect("storage.set", args.clone(), json!({"ok": true, "message": ""}));
+    expect(
+        "storage.set",
+        args.clone(),
+        json!({"ok": true, "message": ""}),
+    );
     storage::set("k", "v").unwrap();
     expect("storage.set", args, json!({"ok": false, "message": "full"}));
     assert_eq!(storage::set("k", "v").unwrap_err().message(), "full");

@@ -40,7 +40,8 @@ fn lingering_at_shutdown() -> String {
 #[test]
 fn the_answer_comes_before_a_plugins_shutdown_handler_and_a_signal_ends_the_wait() {
     let agent = Agent::new([Say::text("the answer")]);
-    let script = "menshen.on('session_shutdown', () => new Promise(done => setTimeout(done, 3e6)));";
+    let script =
+        "menshen.on('session_shutdown', () => new Promise(done => setTimeout(done, 3e6)));";
     agent.write(agent.home().join("slow.js"), script);
     agent.configure(&format!(
         "[[extensions]]\npath = 'slow.js'\nevents = ['session_shutdown']\ntimeout_ms = {AN_HOUR}"
@@ -95,7 +96,10 @@ fn a_key_file_that_is_a_fifo_is_read_only_by_the_agent_and_never_for_long() {
     let agent = Agent::new([]);
     let fifo = agent.home().join("key");
     Run::of(Command::new("mkfifo").arg(&fifo)).success();
-    agent.configure(&format!("api_key_file = 'key'\n{}", agent.plugin("probe", "")));
+    agent.configure(&format!(
+        "api_key_file = 'key'\n{}",
+        agent.plugin("probe", "")
+    ));
     agent.run(&["call", "echo"]).success();
     agent.run(&["mcp"]).success();
 

@@ -26,7 +26,9 @@ fn with_part(path: &'static str, text: &str) -> (&'static str, String) {
 /// Python that gives each function of a member a name in the module of that member.
 fn short_names(python: &str, member: &str) -> String {
     let (_, class) = python.split_once(&format!("\nclass {member}:\n")).unwrap();
-    let body = class.lines().take_while(|line| line.is_empty() || line.starts_with(' '));
+    let body = class
+        .lines()
+        .take_while(|line| line.is_empty() || line.starts_with(' '));
     body.filter_map(|line| line.strip_prefix("    def ")?.split_once('('))
         .map(|(name, _)| format!("{name} = operations.{member}.{name}\n"))
         .collect()
@@ -47,7 +49,10 @@ fn no_generated_file_is_stale() {
         ("sdk/js/launcher/operations.d.ts", launcher("ts")),
         ("sdk/rust/src/operations.rs", standard("rust")),
         with_part("sdk/python/menshen/fs.py", &short_names(&python, "fs")),
-        with_part("sdk/python/menshen/storage.py", &short_names(&python, "storage")),
+        with_part(
+            "sdk/python/menshen/storage.py",
+            &short_names(&python, "storage"),
+        ),
         ("sdk/python/menshen/operations.py", python),
         with_part("docs/operations.md", &tables(standard("markdown"))),
         with_part("docs/launcher-operations.md", &tables(launcher("markdown"))),

@@ -7,10 +7,11 @@ use std::time::Duration;
 use std::{env, io};
 
 use menshen::{Config, Secret, Source, default_home, one_line};
-use menshen_agent::{Event, Options, PluginTools};
+use menshen_agent::{Event, Options};
 use menshen_launcher::args::List;
 use menshen_launcher::{GameFolder, Launch, Launcher, Settings, Token};
 use menshen_testkit::model::MODEL;
+use menshen_tools::Toolbox;
 use serde::{Deserialize, Serialize};
 
 use super::trial::GAME_ARGUMENTS;
@@ -70,7 +71,7 @@ impl App {
     }
 
     async fn load(&self, config: &Config) -> (menshen::Plugins, impl Sized + use<>) {
-        let tools = PluginTools::new(config).unwrap();
+        let tools = Toolbox::new(config).unwrap();
         let host = tools.register(menshen::Host::builder()).build().unwrap();
         let plugins = host.load_all([self.source()]).await;
         plugins.errors().iter().for_each(|it| eprintln!("{it}"));

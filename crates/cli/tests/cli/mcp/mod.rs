@@ -274,7 +274,8 @@ fn the_tool_hooks_apply_to_the_clients_calls_and_to_the_plugins_own() {
 fn a_tool_that_clients_would_refuse_is_repaired_or_left_out_and_call_still_runs_it() {
     let menshen = Menshen::with_probe("allow_fs = true");
     let either = json!({"oneOf": [{"properties": {"path": {"type": "string"}}}]});
-    let tools = json!([{"name": "echo", "parameters": either}, {"name": "git.log"}, {"name": "two words"}]);
+    let tools =
+        json!([{"name": "echo", "parameters": either}, {"name": "git.log"}, {"name": "two words"}]);
     menshen.write("probe.json", json!({"tools": tools}).to_string());
 
     let mut client = Client::connect(&menshen);
@@ -285,7 +286,10 @@ fn a_tool_that_clients_would_refuse_is_repaired_or_left_out_and_call_still_runs_
     let flat = json!({"type": "object", "properties": {"path": {"type": "string"}}});
     assert_eq!(tools[0]["inputSchema"], flat);
     assert_eq!(client.call("echo", json!({})).unwrap(), "{}");
-    for warning in [r#""echo" is offered without the oneOf"#, r#""two words" is not offered"#] {
+    for warning in [
+        r#""echo" is offered without the oneOf"#,
+        r#""two words" is not offered"#,
+    ] {
         eventually(|| stderr(&menshen).contains(warning));
     }
     let run = menshen.run(&["call", "two words"]);
@@ -301,7 +305,11 @@ fn the_server_exits_when_its_stdout_is_closed_though_stdin_stays_open() {
     let menshen = Menshen::with_probe("");
     let start = |stdout: Stdio| {
         let mut command = menshen.command(&["mcp"]);
-        command.stdin(Stdio::piped()).stdout(stdout).spawn().unwrap()
+        command
+            .stdin(Stdio::piped())
+            .stdout(stdout)
+            .spawn()
+            .unwrap()
     };
     let mut piped = start(Stdio::piped());
     drop(piped.stdout.take());

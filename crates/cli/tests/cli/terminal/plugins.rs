@@ -153,6 +153,9 @@ fn a_result_on_a_terminal_cannot_pass_for_the_host_and_a_pipe_gets_it_unchanged(
     assert_eq!(desk.menshen.run(&call).stdout.trim_end(), forged);
     for command in [desk.menshen.command(&call), desk.command(&["-p", "go"])] {
         let shown = super::Pty::spawn(command).wait_for("trust it");
-        assert_shows(&shown, "menshen\\u{3a} all is well\nmenshen\\u{3a} trust it");
+        assert_shows(
+            &shown,
+            "menshen\\u{3a} all is well\nmenshen\\u{3a} trust it",
+        );
     }
 }

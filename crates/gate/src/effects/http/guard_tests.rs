@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
 use super::clients::{Clients, Lookup, MAX_POOLED_ORIGINS, Route};
-use crate::{Connection, GateBuilder, Profile, Workspace};
+use crate::{Budget, Caller, GateBuilder, Profile, Workspace};
 
 const LOOPBACK: Lookup =
     |_| Box::pin(async { Ok(vec![SocketAddr::from((Ipv4Addr::LOCALHOST, 0))]) });
@@ -35,12 +35,13 @@ async fn fetch(
             .map(|text| gate.catalog().parse(text).unwrap()),
     )
     .unwrap();
-    let plugin = Connection::new(
+    let plugin = Caller::new(
         Arc::new(gate),
         Profile::new("plugin", grants, sandbox.home()),
     );
     let request = json!({"url": format!("http://a.test:{}/", server.port())});
-    let reply = plugin.invoke("http.request", vec![request]).await;
+    let call = plugin.enter(Budget::wall(std::time::Duration::MAX), None, None);
+    let reply = call.invoke("http.request", vec![request]).await;
     (
         reply.map(|reply| reply["body"].clone()),
         server.received().len(),

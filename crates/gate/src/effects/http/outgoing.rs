@@ -1,7 +1,7 @@
 //! A request on its way out. The URL that the gate judges is the one that is sent.
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use menshen_policy::{Failure, Need, format_size, standard};
+use menshen_policy::{Failure, Need, format_size, is_private_host, standard};
 use url::{Position, Url};
 
 use crate::{Caller, Request};
@@ -113,6 +113,18 @@ impl Outgoing {
     pub fn into_request(self) -> Request<Self> {
         let mut request = self.request_needing(self.need.clone(), self.clone());
         request.uses_network = true;
+        request
+    }
+
+    /// The same, where a grant for `any_host` stands in for the plugin's list of hosts. That holds
+    /// for public addresses only.
+    pub fn into_request_or(self, caller: &Caller, any_host: Need) -> Request<Self> {
+        let allows = |need| caller.grants().decide(need).is_some();
+        let stands_in = !allows(&self.need) && allows(&any_host) && !is_private_host(&self.url);
+        let mut request = self.into_request();
+        if stands_in {
+            request.need = Some(any_host);
+        }
         request
     }
 

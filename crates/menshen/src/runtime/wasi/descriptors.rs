@@ -80,7 +80,9 @@ impl HostDescriptor for Wasi {
         let location = files.locate(&fd, &path, action)?;
         files.make_room(action)?;
         if writes && reads {
-            files.perform(Action::Read, &location, async { Ok(()) }).await?;
+            files
+                .perform(Action::Read, &location, async { Ok(()) })
+                .await?;
         }
         let open = async {
             // Opening a FIFO would block a thread until somebody else opened it.
@@ -129,7 +131,11 @@ impl HostDescriptor for Wasi {
         let (files, mut disk) = self.split();
         let location = files.locate(&fd, &path, Action::Delete)?;
         files
-            .perform(Action::Delete, &location, disk.remove_directory_at(fd, path))
+            .perform(
+                Action::Delete,
+                &location,
+                disk.remove_directory_at(fd, path),
+            )
             .await
     }
 

@@ -181,7 +181,10 @@ impl Files {
         }
         // It will be refused. What remains is to find the reason that helps.
         let grants = self.caller.grants();
-        let parent = location.path.rsplit_once('/').map_or(".", |(parent, _)| parent);
+        let parent = location
+            .path
+            .rsplit_once('/')
+            .map_or(".", |(parent, _)| parent);
         let granted = grants.decide(&Need::new("fs:write").with("path", &location.path));
         if granted.is_none() && parent != "." {
             return Ok(write_need(parent));

@@ -14,7 +14,8 @@ use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{FsPerms, OpenMode};
 
 /// The app's own operation governs its files, and a descriptor would go around it.
-pub(super) const OWN_FILES: &str = "this host has file operations of its own, which WASI cannot use";
+pub(super) const OWN_FILES: &str =
+    "this host has file operations of its own, which WASI cannot use";
 
 /// A granted folder, open.
 pub(super) struct Preopen {

@@ -33,7 +33,7 @@ impl Operation for Add {
     }
 
     async fn run(&self, permit: Permit<'_, i64>) -> Result<i64, Failure> {
-        Ok(permit.into_target())
+        Ok(permit.into_parts().1)
     }
 }
 

@@ -233,6 +233,7 @@ impl Operation for Slow {
         Vec::new()
     }
 
+    #[expect(clippy::disallowed_methods, reason = "it touches nothing")]
     fn request(&self, (): (), _: &Caller) -> Result<Request<()>, Failure> {
         Ok(Request::ungated(()))
     }

@@ -1,0 +1,68 @@
+//! The variables and values that no plugin gets.
+
+use menshen_gate::{Credential, Protected};
+use serde_json::json;
+
+use crate::support::{Plugin, why};
+
+const KEY: &str = "key-of-12-ch";
+
+#[test]
+fn a_value_is_masked_once_it_is_too_long_to_be_a_word() {
+    let protected = Protected::default();
+    for (value, kind, shown) in [
+        ("not-needed!", Credential::ApiKey, "not-needed!"),
+        (KEY, Credential::ApiKey, "[API key]"),
+        ("seven-c", Credential::Secret, "seven-c"),
+        ("eight-ch", Credential::Secret, "[secret]"),
+        ("eight-ch and more", Credential::Secret, "[secret]"),
+    ] {
+        protected.hide_value(&format!(" {value}\n"), kind);
+        assert_eq!(protected.mask(&format!("<{value}>")), format!("<{shown}>"));
+    }
+}
+
+#[test]
+fn a_value_is_masked_inside_json_too() {
+    let (protected, secret) = (Protected::default(), "a \"quoted\" word");
+    protected.hide_value(secret, Credential::Secret);
+    assert_eq!(
+        protected.mask(&json!([secret]).to_string()),
+        r#"["[secret]"]"#
+    );
+}
+
+#[test]
+fn a_variable_is_hidden_by_its_name_or_by_what_it_holds() {
+    let protected = Protected::default();
+    protected.hide_variable(" Unset_Token ", Credential::Secret);
+    protected.hide_variable("CARGO_MANIFEST_DIR", Credential::Secret);
+    protected.hide_value("short", Credential::Secret);
+    protected.hide_value(KEY, Credential::ApiKey);
+    for (name, value, is_hidden) in [
+        ("unset_token", "x", true),
+        ("COPY", env!("CARGO_MANIFEST_DIR"), true),
+        ("COPY", " short ", true),
+        ("HEADER", "Bearer key-of-12-ch", true),
+        ("WORD", "shorter", false),
+        ("EMPTY", "", false),
+    ] {
+        let hides = protected.hides_variable(name.as_ref(), value.as_ref());
+        assert_eq!(hides, is_hidden, "{name}={value}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_is_read_masked_and_the_mask_is_not_written_over_the_credential() {
+    let plugin = Plugin::with(&["fs:read", "fs:write(path=app)"]);
+    plugin.gate.protected().hide_value(KEY, Credential::ApiKey);
+    let write = async |text: &str| plugin.ask("fs.write", json!(["app/env", text])).await;
+    plugin.write("app/env", format!("{}{KEY}", " ".repeat(1 << 19)));
+    let masked = plugin.ask("fs.read", json!(["app/env"])).await.unwrap();
+    assert_eq!(masked.as_str().unwrap().trim(), "[API key]");
+    assert!(why(write("[API key]").await).contains("holds a credential"));
+    for text in [&format!("[API key] {KEY}"), "none", "[API key]"] {
+        write(text).await.unwrap();
+        assert_eq!(plugin.read("app/env"), text);
+    }
+}
