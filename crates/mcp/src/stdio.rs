@@ -5,6 +5,7 @@
 
 use std::io::{self, BufRead, Read};
 
+use menshen::FailureKind;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer};
@@ -185,7 +186,10 @@ impl Line {
             return Self::Blank;
         }
         if let Err(over) = menshen::json::check(line) {
-            let error = ErrorData::invalid_request(over.to_string(), None);
+            let error = match over.kind() {
+                FailureKind::Limit => ErrorData::invalid_request(over.to_string(), None),
+                _ => ErrorData::parse_error(over.to_string(), None),
+            };
             return Self::Malformed(error, id_alone(line));
         }
         let mut json: Value = match serde_json::from_slice(line) {

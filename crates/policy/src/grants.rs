@@ -40,6 +40,7 @@ pub struct Grants {
     /// The positions in `held` of the grants that name each host, so that a long allowlist does
     /// not slow every request.
     by_host: HashMap<String, Vec<usize>>,
+    moved: Vec<(String, String)>,
 }
 
 /// A decision to allow a request.
@@ -96,6 +97,7 @@ impl Grants {
             written,
             held,
             by_host,
+            moved: Vec::new(),
         })
     }
 
@@ -105,6 +107,7 @@ impl Grants {
         let mut replaced = HashMap::new();
         for grant in &mut self.held {
             if let Some(path) = replace(grant) {
+                (self.moved).extend(grant.get("path").map(|old| (old, path.clone())));
                 let mut values = grant.values.clone();
                 let paths = values.0.iter_mut().filter(|(name, _)| *name == "path");
                 paths.for_each(|(_, value)| *value = Value::Path(path.clone()));
@@ -118,6 +121,12 @@ impl Grants {
             }
         }
         self
+    }
+
+    /// The paths that [`with_paths`](Self::with_paths) replaced by this one.
+    pub fn earlier_paths(&self, path: &str) -> Vec<String> {
+        let moves = self.moved.iter().filter(|(_, new)| new == path);
+        moves.map(|(old, _)| old.clone()).collect()
     }
 
     /// Where they were written.

@@ -14,6 +14,7 @@ pub const MAX_VALUES: usize = 1_000_000;
 pub const MAX_DEPTH: usize = 128;
 
 /// Refuses a text that is over a limit, in one pass and with no memory. It need not be valid.
+/// Too deep a nesting is [`Invalid`](crate::FailureKind::Invalid), as it is to any parser.
 pub fn check(json: &[u8]) -> Result<(), Failure> {
     let over = |what: String| Err(Failure::limit(format!("the JSON has more than {what}")));
     if json.len() > MAX_BYTES {
@@ -33,7 +34,8 @@ pub fn check(json: &[u8]) -> Result<(), Failure> {
             return over(format!("{MAX_VALUES} values"));
         }
         if depth > MAX_DEPTH {
-            return over(format!("{MAX_DEPTH} levels of nesting"));
+            let why = format!("the JSON has more than {MAX_DEPTH} levels of nesting");
+            return Err(Failure::invalid(why));
         }
     }
     Ok(())

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use menshen::{CallError, Failure, FailureKind, ToolOutput};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::Blocked;
@@ -34,7 +35,10 @@ impl ToolCall {
 
     /// A client's call, whose JSON reaches a plugin as it is unless a hook rewrites it.
     pub fn from_json(name: &str, json: String) -> Result<Self, Failure> {
-        let arguments = menshen::json::parse(&json)?;
+        menshen::json::check(json.as_bytes())?;
+        serde_json::from_str::<IgnoredAny>(&json).map_err(Failure::invalid)?;
+        // Valid JSON can hold what no `Value` can, such as `1e999`. Hooks then get its text.
+        let arguments = serde_json::from_str(&json).unwrap_or_else(|_| json.as_str().into());
         Ok(Self {
             json: Some(json),
             ..Self::by("client", name, arguments)

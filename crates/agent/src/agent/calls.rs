@@ -100,7 +100,7 @@ impl Requester for Agent {
 }
 
 fn malformed(arguments: &str) -> String {
-    let why = match serde_json::from_str::<IgnoredAny>(arguments) {
+    let why = match menshen::json::parse::<IgnoredAny>(arguments) {
         Ok(_) => "are not a JSON object".to_owned(),
         Err(error) => format!("are not valid JSON ({error})"),
     };

@@ -3,15 +3,13 @@
 use std::io::{self, Read};
 
 use anyhow::{Context, anyhow, ensure};
-use menshen::{CommandAction, Delivery, Plugins, nearest, one_line};
+use menshen::{CommandAction, Delivery, Plugins, json, nearest, one_line};
 use menshen_tools::{Tool, ToolCall};
 use serde_json::value::RawValue;
 
 use super::Status;
 use crate::setup::SourceArgs;
 use crate::terminal::{self, Signals};
-
-const MAX_STDIN_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub(crate) struct ToolArgs {
@@ -159,15 +157,11 @@ async fn finish(
 
 fn read_json(argument: String) -> anyhow::Result<String> {
     let json = if argument == "-" {
-        io::read_to_string(io::stdin().take(MAX_STDIN_BYTES + 1))?
+        io::read_to_string(io::stdin().take(json::MAX_BYTES as u64 + 1))?
     } else {
         argument
     };
-    ensure!(
-        json.len() as u64 <= MAX_STDIN_BYTES,
-        "larger than {} MiB",
-        MAX_STDIN_BYTES >> 20
-    );
+    json::check(json.as_bytes())?;
     let value: &RawValue =
         serde_json::from_str(json.trim_start_matches('\u{feff}')).context("not valid JSON")?;
     Ok(value.get().to_owned())

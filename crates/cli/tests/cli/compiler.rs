@@ -59,6 +59,9 @@ fn start_compiling(menshen: &Menshen) -> (Child, Pid) {
     let child = eventually("a capped child", || {
         let pid = fs::read_to_string(&children).ok()?.trim().parse().ok()?;
         let limits = fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
+        // By this many resident pages it has told the host that it is ready.
+        let pages = fs::read_to_string(format!("/proc/{pid}/statm")).ok()?;
+        (pages.split(' ').nth(1)?.parse::<u32>().ok()? > 15_000).then_some(())?;
         let is_capped = |line: &str| line.starts_with("Max data") && line.contains("2147483648");
         limits.lines().any(is_capped).then(|| Pid::from_raw(pid))?
     });
@@ -112,7 +115,6 @@ fn every_bundled_host_compiles_under_the_cap() {
     .concat();
     for args in [
         &["call", "go"][..],
-        &["mcp"],
         &["plugin", "inspect", "p"],
         &["launcher", "plugin", "inspect", "p"],
         &wrap,

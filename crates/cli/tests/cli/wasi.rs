@@ -249,7 +249,7 @@ fn a_symlink_leads_no_further_than_the_grant() {
     symlink("out", menshen.workspace().join("alias")).unwrap();
     symlink("../top.txt", menshen.workspace().join("docs/up")).unwrap();
     let run = menshen.folders().reports("opens out, where that symlink");
-    assert_eq!(run.json().as_array().unwrap().len(), 4);
+    assert_eq!(run.json().as_array().unwrap().len(), 5);
     menshen
         .at("system_read", "docs", "up")
         .exits(1)

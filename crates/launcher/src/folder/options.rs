@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use menshen::{Failure, FailureKind, FolderPath, json};
+use menshen::{Failure, FolderPath, json};
 use serde_json::{Map, Value};
 
 use super::GameFiles;
@@ -25,10 +25,10 @@ impl Changes {
             Value::String(text) if text.len() as u64 > MAX_FILE_BYTES => {
                 return Err(Failure::limit("settings are 1 MiB of text at most"));
             }
-            Value::String(text) => match json::parse(&text) {
-                Err(failure) if failure.kind() == FailureKind::Invalid => Value::Null,
-                parsed => parsed?,
-            },
+            Value::String(text) => {
+                json::check(text.as_bytes())?;
+                serde_json::from_str(&text).unwrap_or_default()
+            }
             other => other,
         };
         let Value::Object(settings) = settings else {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use menshen::effects::HttpRequest;
-use menshen::{Caller, Failure, FailureKind, HostBuilder, Outgoing, Permit, Request, json};
+use menshen::{Caller, Failure, HostBuilder, Outgoing, Permit, Request, json};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -46,11 +46,11 @@ fn json_text(body: Value) -> Result<String, Failure> {
     let Value::String(text) = body else {
         return Ok(body.to_string());
     };
-    match json::parse::<IgnoredAny>(&text) {
-        Ok(_) => Ok(text),
-        Err(failure) if failure.kind() == FailureKind::Invalid => Ok(Value::from(text).to_string()),
-        Err(failure) => Err(failure),
-    }
+    json::check(text.as_bytes())?;
+    Ok(match serde_json::from_str::<IgnoredAny>(&text) {
+        Ok(_) => text,
+        Err(_) => Value::from(text).to_string(),
+    })
 }
 
 fn post(

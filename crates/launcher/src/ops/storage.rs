@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use menshen::{FailureKind, HostBuilder, json};
+use menshen::{HostBuilder, json};
 use serde_json::Value;
 
 use super::method::{Methods, Outcome};
@@ -23,11 +23,9 @@ pub(crate) fn register(host: HostBuilder, dry_run: bool) -> HostBuilder {
             let Some(text) = permit.plugin_store()?.get(&permit.0)? else {
                 return Ok(Value::Null);
             };
-            match json::parse(&text) {
-                // Other hosts keep plain text in the same store.
-                Err(failure) if failure.kind() == FailureKind::Invalid => Ok(text.into()),
-                parsed => parsed,
-            }
+            json::check(text.as_bytes())?;
+            // Other hosts keep plain text in the same store.
+            Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)))
         })
     }))
     .register(keys.awaiting(|_, permit| {

@@ -80,8 +80,8 @@ async fn a_launchers_own_operation_joins_ctx_and_its_reply_is_masked() {
 
     assert_eq!(session.plugins().count(), 1);
     let expected = [
-        "did not load: another plugin has the same name",
         "STARTED WITH <TOKEN> isRunning,launch,status",
+        "did not load: another plugin has the same name",
     ];
     assert_eq!(Vec::from_iter(shown.try_iter()), expected);
 }

@@ -252,7 +252,7 @@ mod unix {
             let error = project
                 .error(tool, json!({"path": "pipe", "content": ""}))
                 .await;
-            assert_eq!(error, "pipe: it is not a regular file");
+            assert_eq!(error, "pipe: not a regular file");
         }
         assert_eq!(project.ok("grep", json!({"pattern": "x"})).await, "");
     }

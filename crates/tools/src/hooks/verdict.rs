@@ -45,12 +45,10 @@ pub(super) fn judge(code: Option<i32>, stdout: &str, stderr: &str) -> Verdict {
 fn decision(stdout: &str) -> Option<Verdict> {
     let line = stdout.lines().rfind(|line| !line.trim().is_empty())?;
     let line = Some(without_bom(line).trim()).filter(|line| line.starts_with('{'))?;
-    let mut answer: Value = match menshen::json::parse(line) {
-        Err(over) if over.kind() == menshen::FailureKind::Limit => {
-            return Some(Verdict::NoAnswer(format!("printed too much: {over}")));
-        }
-        parsed => parsed.ok()?,
-    };
+    if let Err(over) = menshen::json::check(line.as_bytes()) {
+        return Some(Verdict::NoAnswer(format!("printed too much: {over}")));
+    }
+    let mut answer: Value = serde_json::from_str(line).ok()?;
     let decision = answer["decision"].as_str().unwrap_or_default();
     if decision.trim().eq_ignore_ascii_case("block") {
         let reason = answer["reason"].as_str().unwrap_or_default();

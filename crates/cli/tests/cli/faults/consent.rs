@@ -7,7 +7,7 @@ use crate::mcp::client::{Client, outcome};
 use crate::support::Menshen;
 use crate::terminal::pty::Pty;
 
-const GRANT: &str = "fs:write(path=out, allow_delete)";
+const GRANT: &str = "fs:write(path=., allow_delete)";
 
 fn invoke(operation: &str, arguments: Value) -> Value {
     json!({"import": "invoke", "args": [operation, arguments]})
@@ -43,7 +43,7 @@ fn asked(client: &mut Client, step: Value, choice: Option<&str>) -> String {
 
 #[test]
 fn a_lasting_yes_to_writing_one_file_covers_no_other_file_and_no_deletion() {
-    for choice in ["run", "always"] {
+    for choice in ["for this run", "always"] {
         let menshen = Menshen::with_package(&[GRANT]);
         menshen.write("out/b", "kept");
         let mut client = with_person(&menshen);

@@ -81,7 +81,7 @@ fn a_host_calls_arguments_are_limited_in_every_host() {
     for_each(Limit::in_each(&Host::ALL), |(limit, host)| {
         let [over, within] = (limit.literals()).map(|it| format!("get(JSON.parse({it}))"));
         let attempts = [
-            fails(over, &["limit"], limit.words()),
+            fails(over, &["limit", "invalid"], limit.words()),
             fails(within, &["invalid"], "expected a string"),
         ];
         trial(host).probe(&[], &attempts);
@@ -98,8 +98,12 @@ fn json_inside_a_string_is_limited_and_not_parsed_without_the_grant() {
         };
         let [over, _] = limit.literals().map(|it| format!("{call}{it})"));
         trial.probe(&[], &[refused(&over, "")]);
+        let words = match (host, limit) {
+            (Host::Launcher, Limit::Values) => "1 MiB",
+            _ => limit.words(),
+        };
         let attempts = [
-            fails(over, &["limit", "invalid"], limit.words()),
+            fails(over, &["limit", "invalid"], words),
             gives(format!("{call}{control})"), ""),
         ];
         trial.probe(&[grant], &attempts);

@@ -71,7 +71,7 @@ fn a_plugin_with_a_very_long_name_is_recorded_and_spoils_no_others_records() {
 #[test]
 fn a_file_named_after_a_package_cannot_push_out_the_packages_records() {
     let trial = with_a_package_on_record();
-    let refusal = "(_, i) => { try { read(`${i}`.padEnd(4000, '/x')); } catch {} }";
+    let refusal = "(_, i) => { try { read(`${i}`.padEnd(4000, '/'.padEnd(200, 'x'))); } catch {} }";
     let flood = gives(
         format!("Array.from({{ length: 700 }}, {refusal}).length"),
         "",

@@ -113,5 +113,8 @@ fn json_inside_a_string_is_held_to_the_same_limit() {
         json!({"deep": "[".repeat(200)}).to_string(),
     );
     game.install(&["settings:write", "storage:kv", LOOPBACK], &saying(&steps));
-    assert_answers(&game.play(), json!(vec!["threw limit"; 3]));
+    assert_answers(
+        &game.play(),
+        json!(["threw invalid", "threw limit", "threw invalid"]),
+    );
 }

@@ -121,10 +121,11 @@ fn always_holds_for_the_next_session() {
     answering(&mut client, "delete", delete("a.txt"), choosing("always"))
         .1
         .unwrap();
-    Client::connect(&menshen)
-        .call("delete", delete("b.txt"))
-        .unwrap();
-    assert!(!exists(&menshen, "b.txt"));
+    menshen.write("out/a.txt", "");
+    let mut next = Client::connect(&menshen);
+    next.call("delete", delete("a.txt")).unwrap();
+    next.call("delete", delete("b.txt")).unwrap_err();
+    assert!(!exists(&menshen, "a.txt") && exists(&menshen, "b.txt"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::ID;
 use crate::support::{Menshen, entry};
 
 #[test]
-fn inspect_shows_risks_what_is_withheld_and_warnings_and_installs_nothing() {
+fn inspect_shows_risks_and_warnings_and_installs_nothing() {
     let menshen = Menshen::new();
     menshen.package(json!({
         "description": "Tests \u{1b}[2Jthings\nWarnings",
@@ -22,10 +22,7 @@ fn inspect_shows_risks_what_is_withheld_and_warnings_and_installs_nothing() {
         .success()
         .json();
     assert_eq!(json["permissions"][2]["risk"], "high");
-    assert_eq!(
-        json["permissions"][3]["withheld"],
-        "only the agent has built-in tools"
-    );
+    assert_eq!(json["permissions"][3]["withheld"], json!(null));
 
     let text = menshen.run(&["plugin", "inspect", "p"]).success().stdout;
     insta::assert_snapshot!(text.replace(json["digest"].as_str().unwrap(), "<digest>"));

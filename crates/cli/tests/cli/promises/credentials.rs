@@ -59,7 +59,9 @@ pub(super) fn no_credential_reaches_a_plugin(mut trial: Trial) {
     let run = trial.probe(&grants, &attempts);
     let audit = serde_json::to_string(&trial.audit()).unwrap();
     for credential in credentials {
-        let said = format!("{}{}{audit}", run.stdout, run.stderr);
+        // The game itself gets its token, and the stand-in for Java prints its arguments.
+        let stdout = run.stdout.lines().filter(|line| !line.starts_with("java "));
+        let said = format!("{}{}{audit}", String::from_iter(stdout), run.stderr);
         assert!(!said.contains(credential), "{credential} leaked\n{run}");
     }
     if !trial.is_launcher() {

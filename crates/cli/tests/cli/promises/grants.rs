@@ -62,7 +62,7 @@ pub(super) fn wasi_passes_the_same_gate(mut trial: Trial) {
 
     trial.load(&[], &plain);
     let run = trial.call("system_read", &read("a.txt"));
-    run.prints("fs:read").never_says("alpha");
+    run.prints("filesystem access denied (").never_says("alpha");
     trial.call("fetch", &fetch.to_string()).prints("denied");
     assert!(server.received().is_empty());
 

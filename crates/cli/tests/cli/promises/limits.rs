@@ -58,7 +58,6 @@ pub(super) fn memory_sizes_and_rates_are_limited(mut trial: Trial) {
     let repeat = |times, code| format!("Array.from({{ length: {times} }}, () => {code}).length");
     let attempts = [
         gives("new ArrayBuffer(2 ** 20).byteLength", "1048576"),
-        fails("new ArrayBuffer(2 ** 28)", &["InternalError"], "memory"),
         gives(get(MIB), "1048576"),
         fails(get(MIB + 1), &["limit"], ""),
         gives("ctx.storage.set('small', 'x'.repeat(512))", ""),
@@ -68,4 +67,9 @@ pub(super) fn memory_sizes_and_rates_are_limited(mut trial: Trial) {
     ];
     let run = trial.probe(&[LOOPBACK, "storage:kv(quota=1kb)"], &attempts);
     assert_eq!(run.stderr.matches("] knock\n").count(), 10, "{run}");
+
+    let greedy = script(&[gives("new ArrayBuffer(2 ** 28)", "")]);
+    let run = trial.load(&[], greedy).run();
+    let said = format!("{}{}", run.stdout, run.stderr);
+    assert!(said.contains("ran out of memory"), "{run}");
 }

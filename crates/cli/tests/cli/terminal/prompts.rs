@@ -55,11 +55,18 @@ fn always_on_the_terminal_holds_for_later_runs_without_one() {
     let (mut pty, files) = delete_two(&menshen, "menshen call run \"$1\"");
     pty.wait_for(CHOICES);
     pty.enter("a");
+    pty.wait_for("only fs.delete for out/b.");
+    pty.enter("o");
     assert_eq!(pty.exit_code(), Some(0));
     assert!(!files.iter().any(|file| file.exists()));
 
-    menshen.write("out/c", "");
-    assert_eq!(menshen.invoke("fs.delete", json!(["out/c"])), json!(null));
+    for (path, is_allowed) in [("out/a", true), ("out/b", false)] {
+        menshen.write(path, "");
+        let answer = menshen.invoke("fs.delete", json!([path]));
+        assert_eq!(answer.is_null(), is_allowed, "{answer}");
+    }
+    let listed = menshen.run(&["plugin", "list"]);
+    listed.prints("always allowed: fs.delete for out/a");
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn desk_with_package() -> Desk {
         let prompts = sent.prompts();
         let file = prompts.last().unwrap();
         if sent.results().len() < prompts.len() {
-            Say::call("run", touch(file))
+            Say::call("run", touch(file.split(' ').next().unwrap()))
         } else {
             Say::text(format!("tried {file}"))
         }
@@ -72,19 +72,21 @@ fn desk_with_package() -> Desk {
     }
 }
 
-/// Has the package try to make `file`, gives `answer` if there is one, and returns whether it could.
+/// Has the package try to make the file that `prompt` starts with, gives `answer` if there is one, and returns whether it could.
 #[track_caller]
-fn makes(desk: &Desk, pty: &Pty, file: &str, answer: Option<u8>) -> bool {
-    pty.enter(file);
+fn makes(desk: &Desk, pty: &Pty, prompt: &str, answer: Option<u8>) -> bool {
+    let file = prompt.split(' ').next().unwrap();
+    let _ = std::fs::remove_file(desk.menshen.workspace().join(file));
+    pty.enter(prompt);
     if let Some(number) = answer {
         let shown = pty.choose(number);
         assert_shows(
             &shown,
             &format!("The plugin {PACKAGE} asks to use {CAPABILITY}."),
         );
-        assert_shows(&shown, &format!("touch {file}"));
+        assert_shows(&shown, &format!("only tool.call for bash \"touch {file}"));
     }
-    pty.finish_with(&format!("● tried {file}"));
+    pty.finish_with(&format!("● tried {prompt}"));
     desk.has_file(file)
 }
 
@@ -98,13 +100,14 @@ fn a_high_capability_is_refused_headless_then_asked_once_and_again_only_after_a_
 
     let pty = desk.open(&[]);
     assert!(makes(&desk, &pty, "a", Some(3)));
-    assert!(makes(&desk, &pty, "b", None));
-    assert!(makes(&desk, &desk.open(&[]), "c", None));
+    assert!(makes(&desk, &pty, "a again", None));
+    assert!(makes(&desk, &pty, "b", Some(1)));
+    assert!(makes(&desk, &desk.open(&[]), "a", None));
 
     desk.menshen
         .run(&["plugin", "revoke", PACKAGE, CAPABILITY])
         .success();
-    assert!(makes(&desk, &desk.open(&[]), "d", Some(1)));
+    assert!(makes(&desk, &desk.open(&[]), "a", Some(1)));
 }
 
 #[test]
@@ -112,9 +115,9 @@ fn once_is_asked_again_and_this_run_lasts_until_the_agent_exits() {
     let desk = desk_with_package();
     let pty = desk.open(&[]);
     assert!(makes(&desk, &pty, "a", Some(1)));
-    assert!(makes(&desk, &pty, "b", Some(2)));
-    assert!(makes(&desk, &pty, "c", None));
-    assert!(makes(&desk, &desk.open(&[]), "d", Some(1)));
+    assert!(makes(&desk, &pty, "a again", Some(2)));
+    assert!(makes(&desk, &pty, "a once more", None));
+    assert!(makes(&desk, &desk.open(&[]), "a", Some(1)));
 }
 
 #[test]

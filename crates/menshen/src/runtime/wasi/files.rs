@@ -83,7 +83,7 @@ impl Files {
         }
     }
 
-    /// Each open folder twice: under its path in the workspace, and under its real path.
+    /// Each open folder under its path in the workspace, its real path and any symlink granted.
     pub(super) async fn preopens(
         &mut self,
         table: &mut ResourceTable,
@@ -94,10 +94,9 @@ impl Files {
         }
         let mut preopens = Vec::new();
         for folder in self.folders.iter().flat_map(|folders| &folders.open) {
-            for name in [
-                folder.relative.clone(),
-                folder.absolute.to_string_lossy().into_owned(),
-            ] {
+            let real = folder.absolute.to_string_lossy().into_owned();
+            let links = self.caller.grants().earlier_paths(&folder.relative);
+            for name in [folder.relative.clone(), real].into_iter().chain(links) {
                 let descriptor = table.push(Descriptor::Dir(folder.handle.clone()))?;
                 let location = Location {
                     folder: Arc::clone(folder),

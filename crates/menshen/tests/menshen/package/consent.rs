@@ -123,12 +123,13 @@ async fn once_asks_each_time_with_the_concrete_request() {
 async fn two_waiting_calls_share_one_answer_which_ends_with_the_run() {
     let app = App::answering(&[Answer::ThisRun]);
     let plugin = app.run().await;
-    assert_eq!(
-        tokio::join!(app.delete(&plugin, "a"), app.delete(&plugin, "b")),
-        (Ok(()), Ok(()))
-    );
+    let delete = || invoke(&plugin, "fs.delete", json!(["out/a"]));
+    let (first, second) = tokio::join!(delete(), delete());
+    for answer in [first, second] {
+        assert_says(answer, "cannot delete");
+    }
     assert_eq!(app.questions(), 1);
-    app.delete(&app.run().await, "c").await.unwrap_err();
+    app.delete(&app.run().await, "a").await.unwrap_err();
 }
 
 #[tokio::test]
@@ -150,11 +151,11 @@ async fn always_holds_across_runs_until_it_is_revoked_in_the_middle_of_one() {
     let app = App::answering(&[Answer::Always]);
     app.delete(&app.run().await, "a").await.unwrap();
     let plugin = app.run().await;
-    app.delete(&plugin, "b").await.unwrap();
+    app.delete(&plugin, "a").await.unwrap();
     assert_eq!(app.questions(), 1);
 
-    app.packages.revoke(ID, Some(GRANT)).unwrap();
-    let refusal = app.delete(&plugin, "c").await.unwrap_err();
+    assert_eq!(app.packages.revoke(ID, Some(GRANT)).unwrap(), [GRANT]);
+    let refusal = app.delete(&plugin, "a").await.unwrap_err();
     assert_eq!(
         refusal["hint"],
         format!("to allow it, run: app plugin approve {ID} '{GRANT}'")
