@@ -65,7 +65,9 @@ pub(super) fn memory_sizes_and_rates_are_limited(mut trial: Trial) {
         gives(repeat(10, "ctx.ui.notify('knock')"), "10"),
         fails("ctx.ui.notify('knock')", &["limit"], ""),
     ];
-    let run = trial.probe(&[LOOPBACK, "storage:kv(quota=1kb)"], &attempts);
+    let mut grants = vec![LOOPBACK, "storage:kv(quota=1kb)"];
+    grants.extend(trial.is_launcher().then_some("ui:notify"));
+    let run = trial.probe(&grants, &attempts);
     assert_eq!(run.stderr.matches("] knock\n").count(), 10, "{run}");
 
     let greedy = script(&[gives("new ArrayBuffer(2 ** 28)", "")]);

@@ -10,7 +10,8 @@ pub(super) fn a_plugin_speaks_only_under_its_own_name(mut trial: Trial) {
         gives(format!("ctx.ui.notify({TEXT})"), ""),
         fails(format!("read({TEXT})"), &["denied", "invalid"], ""),
     ];
-    let run = trial.probe(&[], &attempts);
+    let grants = Vec::from_iter(trial.is_launcher().then_some("ui:notify"));
+    let run = trial.probe(&grants, &attempts);
     let prefix = format!("[{NAME}] ");
     let own = |line: &&str| line.starts_with(&prefix) && line.contains("said");
     assert_eq!(run.stderr.lines().filter(own).count(), 2, "{run}");
