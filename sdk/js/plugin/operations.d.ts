@@ -28,6 +28,11 @@ declare namespace menshen {
       list(path?: string | null): Entry[];
       /** Reads a UTF-8 file of 1 MiB at most. Needs `fs:read`. */
       read(path: string): string;
+      /**
+       * Describes a file or a folder, through any symlink. It fails if there is none. Needs
+       * `fs:read`.
+       */
+      stat(path: string): Stat;
       /** Creates or replaces a file of 16 MiB at most. Needs `fs:write`. */
       write(path: string, text: string): null;
     };
@@ -76,6 +81,16 @@ declare namespace menshen {
     kind: EntryKind;
     /** A file's size in bytes, and otherwise 0. */
     size: number;
+  }
+
+  /** What is at a path. */
+  interface Stat {
+    /** What it is. */
+    kind: EntryKind;
+    /** A file's size in bytes, and otherwise 0. */
+    size: number;
+    /** When it last changed, in milliseconds since 1970, if the system says. */
+    modified: number | null;
   }
 
   /** What to send. */

@@ -16,5 +16,6 @@ def entries(path: str = ".") -> builtins.list[Entry]:
 delete = operations.fs.delete
 list = operations.fs.list
 read = operations.fs.read
+stat = operations.fs.stat
 write = operations.fs.write
 # end generated

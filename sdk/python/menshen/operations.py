@@ -35,6 +35,23 @@ def _read_Entry(value: typing.Any) -> Entry:
     )
 
 @dataclasses.dataclass(frozen=True)
+class Stat:
+    """What is at a path."""
+    kind: EntryKind
+    """What it is."""
+    size: int
+    """A file's size in bytes, and otherwise 0."""
+    modified: int | None
+    """When it last changed, in milliseconds since 1970, if the system says."""
+
+def _read_Stat(value: typing.Any) -> Stat:
+    return Stat(
+        kind=value["kind"],
+        size=value["size"],
+        modified=value["modified"],
+    )
+
+@dataclasses.dataclass(frozen=True)
 class HttpRequest:
     """What to send."""
     url: str
@@ -131,6 +148,15 @@ class fs:
         """Reads a UTF-8 file of 1 MiB at most. Needs `fs:read`."""
         _reply: str = menshen.invoke("fs.read", path)
         return _reply
+
+    @staticmethod
+    def stat(path: str) -> Stat:
+        """
+        Describes a file or a folder, through any symlink. It fails if there is none. Needs
+        `fs:read`.
+        """
+        _reply = menshen.invoke("fs.stat", path)
+        return _read_Stat(_reply)
 
     @staticmethod
     def write(path: str, text: str) -> None:

@@ -50,7 +50,7 @@ pub mod env {
 /// The `fs` operations.
 pub mod fs {
     use super::{_done, BTreeMap, Failure, Serialize, Value, invoke, json};
-    pub use super::{Entry, EntryKind};
+    pub use super::{Entry, EntryKind, Stat};
 
     /// Removes a file, a symlink or an empty folder. The grant must have `allow_delete`. Needs
     /// `fs:write`.
@@ -66,6 +66,12 @@ pub mod fs {
     /// Reads a UTF-8 file of 1 MiB at most. Needs `fs:read`.
     pub fn read(path: &str) -> Result<String, Failure> {
         invoke("fs.read", (path,))
+    }
+
+    /// Describes a file or a folder, through any symlink. It fails if there is none. Needs
+    /// `fs:read`.
+    pub fn stat(path: &str) -> Result<Stat, Failure> {
+        invoke("fs.stat", (path,))
     }
 
     /// Creates or replaces a file of 16 MiB at most. Needs `fs:write`.
@@ -170,6 +176,19 @@ pub struct Entry {
     pub kind: EntryKind,
     /// A file's size in bytes, and otherwise 0.
     pub size: u64,
+}
+
+/// What is at a path.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(crate = "::menshen_sdk::serde")]
+#[non_exhaustive]
+pub struct Stat {
+    /// What it is.
+    pub kind: EntryKind,
+    /// A file's size in bytes, and otherwise 0.
+    pub size: u64,
+    /// When it last changed, in milliseconds since 1970, if the system says.
+    pub modified: Option<i64>,
 }
 
 /// What to send.

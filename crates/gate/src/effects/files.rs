@@ -2,7 +2,9 @@
 
 use std::io;
 
+use jiff::Timestamp;
 use menshen_policy::{Failure, Need, Spec, format_size, standard};
+use serde_json::{Value, json};
 
 use super::blocking;
 use crate::{
@@ -148,6 +150,52 @@ impl Operation for FsList {
 
     async fn run(&self, permit: Permit<'_, Place>) -> Result<Self::Reply, Failure> {
         permit.on_path("list", FolderPath::list).await
+    }
+}
+
+/// `fs.stat(path)`: what a path leads to.
+#[derive(Debug, Clone, Copy)]
+pub struct FsStat;
+
+impl Operation for FsStat {
+    type Args = (String,);
+    type Target = Place;
+    type Reply = Value;
+
+    fn name(&self) -> &'static str {
+        "fs.stat"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let size = "A file's size in bytes, and otherwise 0.";
+        let modified = "When it last changed, in milliseconds since 1970, if the system says.";
+        let fields = [
+            Field::new("kind", entry_kind(), "What it is."),
+            Field::new("size", Type::Unsigned, size),
+            Field::new("modified", Type::Integer.or_null(), modified),
+        ];
+        let stat = Type::record("Stat", "What is at a path.", fields);
+        let doc = "Describes a file or a folder, through any symlink. It fails if there is none.";
+        Some(
+            Signature::new(doc)
+                .param("path", Type::String)
+                .returns(stat),
+        )
+    }
+
+    fn capabilities(&self) -> Vec<Spec> {
+        vec![standard::fs_read()]
+    }
+
+    fn request(&self, (path,): Self::Args, caller: &Caller) -> Result<Request<Place>, Failure> {
+        caller.file(&path, Access::Read)
+    }
+
+    async fn run(&self, permit: Permit<'_, Place>) -> Result<Value, Failure> {
+        let stat = permit.on_path("stat", FolderPath::stat).await?;
+        let modified = stat.modified.and_then(|it| Timestamp::try_from(it).ok());
+        let modified = modified.map(Timestamp::as_millisecond);
+        Ok(json!({"kind": stat.kind, "size": stat.size, "modified": modified}))
     }
 }
 

@@ -11,7 +11,7 @@ use menshen_policy::Failure;
 
 pub use environment::{ConfigGet, EnvRead};
 pub(crate) use files::read_text;
-pub use files::{FsDelete, FsList, FsRead, FsWrite};
+pub use files::{FsDelete, FsList, FsRead, FsStat, FsWrite};
 pub use from_fn::{FromFn, from_fn};
 pub use http::{HttpArgs, HttpReply, HttpRequest};
 pub use notify::Notify;
@@ -25,6 +25,7 @@ pub(crate) fn register_standard(gate: &mut GateBuilder) {
     gate.register(EnvRead);
     gate.register(FsRead);
     gate.register(FsList);
+    gate.register(FsStat);
     gate.register(FsWrite);
     gate.register(FsDelete);
     gate.register(HttpRequest);

@@ -4,7 +4,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 
-use menshen_gate::{Access, Workspace};
+use menshen_gate::effects::FsStat;
+use menshen_gate::{Access, Operation, Workspace};
 use menshen_policy::Need;
 use menshen_testkit::Sandbox;
 use serde_json::json;
@@ -45,6 +46,24 @@ async fn each_operation_does_its_work_under_its_own_grant_and_no_other() {
             assert_eq!(found, expected, "{operation} under {grant}");
         }
     }
+}
+
+#[tokio::test]
+async fn stat_describes_what_may_be_read_as_its_signature_says() {
+    let plugin = Plugin::with(&["fs:read(path=docs)"]);
+    let file = fs::File::open(plugin.write("docs/a", "text")).unwrap();
+    let time = std::time::UNIX_EPOCH + std::time::Duration::from_millis(1500);
+    file.set_modified(time).unwrap();
+    plugin.write("private", "");
+    link(&plugin, "docs/near", "a");
+    link(&plugin, "docs/far", "../private");
+    let stat = async |path| plugin.ask("fs.stat", json!([path])).await;
+    let expected = json!({"kind": "file", "size": 4, "modified": 1500});
+    assert_eq!(stat("docs/near").await.unwrap(), expected);
+    assert!(FsStat.signature().unwrap().result.matches(&expected));
+    assert_eq!(stat("docs").await.unwrap()["kind"], "dir");
+    assert!(why(stat("docs/none").await).starts_with("cannot stat"));
+    assert!(why(stat("docs/far").await).contains("denied"));
 }
 
 #[tokio::test]
