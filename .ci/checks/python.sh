@@ -21,6 +21,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export MENSHEN_HOME=$scratch/home MENSHEN_CACHE_DIR=$root/target/debug/test-cache
 
+echo "Bindings for another host"
+menshen bindings --launcher --lang python > "$scratch/launcher.py"
+MYPYPATH=sdk/python mypy --strict --cache-dir "$tools/mypy-cache" "$scratch/launcher.py"
+
 echo "A new plugin"
 cd "$scratch"
 menshen new --lang python "My Plugin"

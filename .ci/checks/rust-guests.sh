@@ -43,6 +43,11 @@ expect 0 'Hello, Ada!' menshen command --config config.toml hello Ada
 expect 0 2 menshen call --config config.toml lines '{"path": "pets.txt"}'
 expect 1 'access denied' menshen call --plugin main.wasm lines '{"path": "pets.txt"}'
 
+echo "Bindings for another host"
+menshen bindings --launcher --lang rust > src/launcher.rs
+echo 'mod launcher;' >> src/lib.rs
+cargo clippy --quiet --target wasm32-unknown-unknown -- -D warnings
+
 echo "A plugin that does not compile, or offers nothing"
 echo 'fn broken(' > src/lib.rs
 expect 2 'src/lib.rs:1' menshen build

@@ -4,6 +4,7 @@
     reason = "a helper that fails should fail its test"
 )]
 
+mod bindings;
 mod blocking;
 mod languages;
 mod lifecycle;

@@ -1,8 +1,10 @@
 //! WASI in a host that an app has shaped for itself.
 
-use menshen::{Catalog, Host, HostBuilder, Plugin, Source, ToolOutput};
+use menshen::{
+    Catalog, Host, HostBuilder, Need, Plugin, Request, Source, ToolOutput, effects, standard,
+};
 use menshen_testkit::{Reply, Sandbox, Server, cache_dir, fixture};
-use serde_json::json;
+use serde_json::{Value, json};
 
 async fn load(builder: HostBuilder, sandbox: &Sandbox) -> Plugin {
     let builder = builder
@@ -49,6 +51,30 @@ async fn the_hosts_own_mask_applies_to_a_wasi_response() {
         reply.contains("a ? b") && !reply.contains("hunter2"),
         "{reply}"
     );
+}
+
+#[tokio::test]
+async fn an_apps_own_operation_governs_wasi_too() {
+    let (sandbox, server) = (Sandbox::new(), Server::start(|_| Reply::ok("real")));
+    let request = |need, _: (Value,)| Ok(Request::new(need, ()));
+    let read = effects::from_fn("fs.read", &standard::fs_read(), request, |()| Ok("own"));
+    let own_reply = |()| Ok(json!({"status": 200, "headers": {}, "body": "the app's own"}));
+    let by_another_grant =
+        |need: Need, _: (Value,)| Ok(Request::new(need.with("name", "PATH"), ()));
+    let http = effects::from_fn(
+        "http.request",
+        &standard::env_read(),
+        by_another_grant,
+        own_reply,
+    );
+    let plugin = load(Host::builder().register(read).register(http), &sandbox).await;
+
+    let folders = plugin.call_tool("folders", "{}").await.unwrap();
+    assert_eq!(folders.content, "[]");
+    assert!(plugin.warnings().concat().contains("operations of its own"));
+    let reply = fetch(&plugin, &server).await.content;
+    assert!(reply.contains("the app's own"), "{reply}");
+    assert!(server.received().is_empty());
 }
 
 #[cfg(target_os = "linux")]

@@ -8,3 +8,4 @@ mod protection;
 mod records;
 mod restarts;
 mod settings;
+mod tools;

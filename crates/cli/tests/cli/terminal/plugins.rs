@@ -120,9 +120,11 @@ fn no_escape_from_a_plugin_a_tool_or_the_model_reaches_the_terminal() {
 fn reload_puts_a_new_plugins_command_in_the_palette() {
     let desk = Desk::new(Menshen::new(), []);
     let pty = desk.open(&[]);
-    desk.menshen.configure(&entry("probe.wasm", ""));
+    let tables = "\n[launcher]\n[launhcer]\n";
+    desk.menshen.configure(&(entry("probe.wasm", "") + tables));
     pty.enter("/reload");
-    pty.finish_with("reloaded");
+    let shown = pty.finish_with("reloaded");
+    assert_eq!(shown.matches("unknown key").count(), 1, "{shown}");
     pty.press("/pro");
     pty.wait_for("→ /probe      [probe] Take steps");
     pty.press("\t");

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use menshen_gate::effects::{FsDelete, FsList, FsRead, FsWrite};
-use menshen_gate::{Access, Caller};
+use menshen_gate::effects::{FsDelete, FsList, FsRead, FsStat, FsWrite};
+use menshen_gate::{Access, Caller, Operation};
 use menshen_policy::{Capability, Failure, Need};
 use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{FsPerms, OpenMode};
@@ -90,11 +90,11 @@ fn open_granted(caller: &Caller, grant: &Capability) -> Result<Preopen, Failure>
         );
     }
 
-    let is_standard = match writable {
-        true => caller.runs::<FsWrite>() && caller.runs::<FsDelete>(),
+    let has_standard_files = match writable {
+        true => is_standard(caller, FsWrite) && is_standard(caller, FsDelete),
         false => reads_are_standard(caller),
     };
-    if !is_standard {
+    if !has_standard_files {
         return Err(Failure::denied(OWN_FILES));
     }
     let folder = caller.granted_folder(grant)?;
@@ -112,7 +112,12 @@ fn open_granted(caller: &Caller, grant: &Capability) -> Result<Preopen, Failure>
 }
 
 pub(super) fn reads_are_standard(caller: &Caller) -> bool {
-    caller.runs::<FsRead>() && caller.runs::<FsList>()
+    is_standard(caller, FsRead) && is_standard(caller, FsList) && is_standard(caller, FsStat)
+}
+
+/// Whether the app has put nothing of its own in an operation's place.
+fn is_standard<O: Operation>(caller: &Caller, operation: O) -> bool {
+    caller.runs::<O>() || caller.offers(operation.name()).is_err()
 }
 
 pub(super) fn read_need(folder: &str) -> Need {
