@@ -16,6 +16,7 @@ use crate::caller::Caller;
 const SHOWN_CHARS: usize = 2000;
 /// The request has shown it already.
 const SHOWN_SUBJECT_CHARS: usize = 200;
+const MAX_BLANKS: usize = 32;
 
 /// Asks a person whether a plugin may use a High capability that its manifest requested.
 pub trait Consent: Send + Sync + 'static {
@@ -51,6 +52,7 @@ impl Question {
 }
 
 fn shown(text: &str, chars: usize) -> String {
+    let text = &*unpadded(text);
     let text = match text.char_indices().nth(chars) {
         Some((end, _)) => {
             let hidden = text.len() - end;
@@ -59,6 +61,18 @@ fn shown(text: &str, chars: usize) -> String {
         None => text,
     };
     one_line(text.trim_end()).into_owned()
+}
+
+/// Counts a long run of blanks, which could otherwise push the rest of a request out of sight.
+fn unpadded(text: &str) -> String {
+    let shorten = |piece: &[u8]| match piece {
+        [b' ', ..] if piece.len() > MAX_BLANKS => format!(" ({} spaces) ", piece.len()),
+        _ => String::from_utf8_lossy(piece).into_owned(),
+    };
+    let pieces = text
+        .as_bytes()
+        .chunk_by(|a, b| (*a == b' ') == (*b == b' '));
+    pieces.map(shorten).collect()
 }
 
 /// What a lasting answer covers: one operation on one file, host or world.
@@ -206,9 +220,9 @@ impl Consents {
         let act = &key.1;
         let was_shown_whole = act.subject.chars().nth(SHOWN_CHARS).is_none();
         let keeper = approvals.filter(|it| it.keeps_acts() && was_shown_whole);
-        let until = keeper.map_or(", until this run ends", |_| "");
+        let until = keeper.map_or("ends with this run, and ", |_| "");
         let question = Question {
-            scope: format!("\"Always\" covers only {act}{until}."),
+            scope: format!("\"Always\" {until}covers only {act}."),
             ..Question::new(caller.name(), grant, request)
         };
         match (consent.0.ask(&question).await, keeper) {

@@ -66,7 +66,7 @@ impl<T> Deref for Permit<'_, T> {
     }
 }
 
-/// A permit for an effect that outlasts its request, such as an open file or a download.
+/// A permit for an effect that outlasts its request, such as a backup or a download.
 ///
 /// It owns the request's audit record. One that is dropped without being closed is recorded as
 /// cancelled.

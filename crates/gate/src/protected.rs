@@ -1,7 +1,7 @@
 //! The paths, variables and values that no plugin gets, whatever its grants.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -49,8 +49,7 @@ struct Registry {
     paths: HashMap<PathBuf, Rule>,
     /// In upper case, since Windows ignores the case of these names.
     variables: HashSet<String>,
-    /// Longest first, so that a value inside another does not leave the rest of that one showing.
-    values: Vec<(String, Credential)>,
+    values: BTreeMap<String, Credential>,
 }
 
 #[derive(Clone, Copy)]
@@ -91,31 +90,43 @@ impl Protected {
         let quoted = Value::from(value).to_string();
         let values = &mut self.0.write().values;
         for spelling in [value, &quoted[1..quoted.len() - 1]] {
-            let entry = (spelling.to_owned(), kind);
-            if !spelling.is_empty() && !values.contains(&entry) {
-                values.push(entry);
+            if !spelling.is_empty() {
+                values.entry(spelling.to_owned()).or_insert(kind);
             }
         }
-        values.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
     }
 
     /// Whether a variable is hidden, by its name or by what it holds.
     pub fn hides_variable(&self, name: &OsStr, value: &OsStr) -> bool {
         let (registry, value) = (self.0.read(), value.to_string_lossy());
         (registry.variables).contains(&name.to_string_lossy().to_uppercase())
-            || registry.values.iter().any(|it| it.0 == value.trim())
+            || registry.values.contains_key(value.trim())
             || registry.masked().any(|it| value.contains(it.0))
     }
 
     /// `text` with a mask in place of each credential.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut text = Cow::Borrowed(text);
+        let mut found = Vec::new();
         for (value, kind) in self.0.read().masked() {
+            // Nearly every text has none, and this is the fastest way to see that.
             if text.contains(value) {
-                text = text.replace(value, kind.mask()).into();
+                let places = text.match_indices(value);
+                found.extend(places.map(|(start, _)| (start, start + value.len(), kind.mask())));
             }
         }
-        text
+        if found.is_empty() {
+            return text.into();
+        }
+        // Values that overlap get one mask, so that no part of either is left showing.
+        found.sort_unstable();
+        let (mut masked, mut done) = (String::new(), 0);
+        for (start, end, mask) in found {
+            if let Some(before) = text.get(done..start) {
+                masked.extend([before, mask]);
+            }
+            done = done.max(end);
+        }
+        (masked + &text[done..]).into()
     }
 
     /// Whether `text` may be one that [`mask`](Self::mask) has changed.

@@ -18,6 +18,13 @@ pub fn suggest(
     sources: &[Source],
     catalog: &Catalog,
 ) -> Option<String> {
+    // A file can have a package's id as its name, and must not add to that package's wishes.
+    let is_a_packages = |record: &Record| record.source == FrontEnd::Manifest;
+    let is_installed = |it: &Source| it.manifest.is_some() && it.name().eq_ignore_ascii_case(name);
+    let is_package = sources.iter().any(is_installed) || records.last().is_some_and(is_a_packages);
+    let own = records.iter().filter(|it| is_a_packages(it) == is_package);
+    let own = Vec::from_iter(own.cloned());
+    let records = if own.is_empty() { records } else { &own };
     let latest = records.last();
     let present = find(name, latest, sources);
     let front_end = latest

@@ -37,7 +37,7 @@ impl ToolCall {
     pub fn from_json(name: &str, json: String) -> Result<Self, Failure> {
         menshen::json::check(json.as_bytes())?;
         serde_json::from_str::<IgnoredAny>(&json).map_err(Failure::invalid)?;
-        // Valid JSON can hold what no `Value` can, such as `1e999`. Hooks then get its text.
+        // Valid JSON can hold what no `Value` can, such as `1e999`. Watchers then get its text.
         let arguments = serde_json::from_str(&json).unwrap_or_else(|_| json.as_str().into());
         Ok(Self {
             json: Some(json),
@@ -73,6 +73,11 @@ impl ToolCall {
             let arguments = abridge(&arguments, 2000);
             format!("a hook rewrote this call's arguments to {arguments}")
         })
+    }
+
+    /// Whether the tool would read more in its arguments than a hook could.
+    pub(crate) fn is_opaque(&self) -> bool {
+        self.json.is_some() && self.json.as_deref() == self.arguments.as_str()
     }
 
     pub(crate) fn rewrite(&mut self, arguments: Value) {

@@ -127,6 +127,10 @@ impl Lifecycle {
         if !self.hooks.listen_to(event) {
             return Ok(());
         }
+        if call.is_opaque() {
+            let why = "the arguments hold a number or an escape that hooks cannot be given";
+            return Err(Blocked(why.into()));
+        }
         let mut payload = self.tool_payload(event, call, call.arguments.clone());
         let verdict = self.hooks.run(&mut payload, &self.cwd, warn).await;
         call.rewrite(payload.arguments);

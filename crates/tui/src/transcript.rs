@@ -160,11 +160,20 @@ impl Transcript {
     }
 
     /// A plugin's request, before the person allows it.
-    pub(crate) fn propose_request(&mut self, plugin: &str, capability: &str, request: &str) {
+    pub(crate) fn propose_request(
+        &mut self,
+        plugin: &str,
+        capability: &str,
+        request: &str,
+        scope: &str,
+    ) {
         // The request quotes the plugin, so it comes last and cannot start a line of its own.
         let request = menshen::one_line(request);
         let text = format!("The plugin {plugin} asks to use {capability}.\nIt wants to {request}");
-        let rows = self.prose(&text, theme::WARNING);
+        let mut rows = self.prose(&text, theme::WARNING);
+        if !scope.is_empty() {
+            rows.extend(self.prose(scope, theme::FAINT));
+        }
         self.push(Entry::Block, layout::marked(rows, "?", theme::WARNING));
     }
 

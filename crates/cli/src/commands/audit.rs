@@ -15,6 +15,9 @@ use super::launcher::MANAGE;
 use crate::setup::{self, SourceArgs};
 use crate::terminal;
 
+/// A longer name than a package can have does not widen the other lines.
+const MAX_COLUMN_CHARS: usize = 64;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Only this plugin's records
@@ -57,6 +60,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Status> {
         let width = shown
             .iter()
             .map(|record| record.plugin.chars().count())
+            .filter(|width| *width <= MAX_COLUMN_CHARS)
             .max()
             .unwrap_or(0);
         terminal::print(&String::from_iter(

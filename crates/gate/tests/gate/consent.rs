@@ -169,7 +169,7 @@ async fn always_holds_in_the_next_run_for_what_the_question_said() {
 async fn always_lasts_for_the_run_where_the_store_keeps_only_whole_grants() {
     let run = Run::new(Some(Answer::Always), Arc::new(WholeGrants(false)));
     assert_eq!(run.asks("delete", "").await, (Confirmation::ThisRun, true));
-    let scope = "\"Always\" covers only worlds.delete, until this run ends.";
+    let scope = "\"Always\" ends with this run, and covers only worlds.delete.";
     assert_eq!(run.question().scope, scope);
     assert_eq!(run.asks("delete", "").await, (Confirmation::ThisRun, false));
     let (grant, act) = (run.question().capability, Act::new("a", "b"));
@@ -207,6 +207,16 @@ async fn what_was_not_shown_whole_says_so_and_is_not_kept() {
     let Question { request, scope, .. } = run.question();
     assert!(request.ends_with("x… (1014 more bytes are not shown)"));
     assert!(!request.contains('\n') && !scope.contains('\n'));
+}
+
+#[tokio::test]
+async fn padding_hides_nothing_in_a_question() {
+    let run = Run::new(Some(Answer::Once), Arc::new(Acts::default()));
+    let few = " ".repeat(32);
+    run.asks("delete", &format!("门{few}b{}c", " ".repeat(3000)))
+        .await;
+    let shown = format!("worlds.delete 门{few}b (3000 spaces) c");
+    assert_eq!(run.question().request, shown);
 }
 
 #[tokio::test]

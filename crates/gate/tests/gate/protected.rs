@@ -1,6 +1,7 @@
 //! The variables and values that no plugin gets.
 
 use menshen_gate::{Credential, Protected};
+use menshen_testkit::{Reply, Server};
 use serde_json::json;
 
 use crate::support::{Plugin, why};
@@ -20,6 +21,27 @@ fn a_value_is_masked_once_it_is_too_long_to_be_a_word() {
         protected.hide_value(&format!(" {value}\n"), kind);
         assert_eq!(protected.mask(&format!("<{value}>")), format!("<{shown}>"));
     }
+}
+
+#[test]
+fn values_that_overlap_leave_no_part_showing() {
+    let protected = Protected::default();
+    for value in ["the file has key-", KEY, "-of-12-c"] {
+        protected.hide_value(value, Credential::Secret);
+    }
+    let text = format!("the file has {KEY}, {KEY}{KEY}.");
+    assert_eq!(protected.mask(&text), "[secret], [secret][secret].");
+}
+
+#[tokio::test]
+async fn a_response_is_masked_as_it_arrives() {
+    let (plugin, server) = (
+        Plugin::with(&["network:host=127.0.0.1"]),
+        Server::start(|_| Reply::ok(format!("<{KEY}>"))),
+    );
+    plugin.gate.protected().hide_value(KEY, Credential::ApiKey);
+    let reply = plugin.ask("http.request", json!([{"url": server.url("/")}]));
+    assert_eq!(reply.await.unwrap()["body"], "<************>");
 }
 
 #[test]

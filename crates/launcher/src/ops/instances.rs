@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use menshen::{HostBuilder, Need, Request};
 use serde_json::json;
 
@@ -34,7 +35,8 @@ pub(super) fn register(host: HostBuilder, state: &Arc<FolderState>) -> HostBuild
                 .asking(format!(
                     "delete {instance}, with all its worlds and backups"
                 ))
-                .covering(instance),
+                // Renaming takes no answer, so the name alone could come to mean any instance.
+                .covering(format!("{instance} as it was at {}", Timestamp::now())),
         )
     });
 

@@ -1,15 +1,18 @@
 //! What the operator's configs put off limits, whether or not this run uses them.
 
+use std::cell::LazyCell;
 use std::env;
 use std::path::Path;
 
 use menshen_gate::{Credential, Protected, disk};
 use menshen_policy::ConfigFile;
 
-use super::{CONFIG, Config, Owner, SETTINGS, read_file};
+use super::{CONFIG, Config, Owner, Project, SETTINGS, read_file};
 use crate::source::plugin_files;
 
 const MAX_KEY_FILE_BYTES: u64 = 64 << 10;
+/// Each costs a look at the disk, at every start.
+const MAX_UNTRUSTED_PATHS: usize = 256;
 
 impl Config {
     pub(crate) fn protect(&self, protected: &Protected) {
@@ -18,13 +21,16 @@ impl Config {
             protected.freeze(&path.with_file_name(SETTINGS), "the config");
         }
         for file in &self.files {
-            protect_named_in(protected, file);
+            protect_named_in(protected, file, &|| true);
         }
     }
 
     /// Protects the configs that other runs would use, mistakes and all.
     pub(crate) fn protect_others(&self, protected: &Protected, home: &Path, workspace: &Path) {
         let project = workspace.join(".menshen");
+        let is_trusted = LazyCell::new(|| {
+            Project::find(home, workspace).is_some_and(|it| it.if_trusted().is_some())
+        });
         for (dir, base, owner) in [
             (home, home, Owner::Operator),
             (&project, workspace, Owner::Project),
@@ -37,7 +43,11 @@ impl Config {
                 // Its folder is off limits, but it can be a symlink to anywhere.
                 protected.freeze(&path, "the config");
                 match read_file(&path, base, owner) {
-                    Ok(file) => file.iter().for_each(|it| protect_named_in(protected, it)),
+                    Ok(None) => {}
+                    Ok(Some(file)) => {
+                        let is_trusted = || owner == Owner::Operator || *is_trusted;
+                        protect_named_in(protected, &file, &is_trusted);
+                    }
                     Err(_) => protected.hide(&path, MAY_HOLD_A_KEY),
                 }
             }
@@ -47,37 +57,52 @@ impl Config {
 
 const MAY_HOLD_A_KEY: &str = "a config that cannot be read, and may hold an api_key";
 
-fn protect_named_in(protected: &Protected, file: &ConfigFile) {
+/// A stranger's file can only put paths off limits. If it could name values, it would choose what
+/// is masked in the lines and the questions that the operator reads.
+fn protect_named_in(protected: &Protected, file: &ConfigFile, is_trusted: &dyn Fn() -> bool) {
     let user_home = env::home_dir().unwrap_or_default();
-    let resolve = |path: &str| file.resolve(path, &user_home);
+    let (mut paths, mut holds_a_key) = (0, false);
+    let mut resolve = |path: &str| {
+        paths += 1;
+        (paths <= MAX_UNTRUSTED_PATHS || is_trusted()).then(|| file.resolve(path, &user_home))
+    };
     let is_valid = file.visit_strings(|keys, text| {
         let is = |key: &str| keys.last().is_some_and(|it| it.eq_ignore_ascii_case(key));
         match keys {
             _ if text.trim().is_empty() => {}
-            ["extensions", "path"] => protect_plugins(protected, &resolve(text)),
-            [.., "secrets", "env"] => protected.hide_variable(text, Credential::Secret),
-            // An entry's `config` is its plugin's to see, but no other's.
-            ["extensions", "config", _] if is("api_key") => {
-                protected.hide(file.path(), "a config that holds an api_key");
+            ["extensions", "path"] => {
+                resolve(text).inspect(|path| protect_plugins(protected, path));
             }
-            ["extensions", "config", _] => {}
+            [.., "secrets", "env"] if is_trusted() => {
+                protected.hide_variable(text, Credential::Secret);
+            }
+            // An entry's `config` is its plugin's to see, but no other's.
+            ["extensions", "config", _] => holds_a_key |= is("api_key"),
             // At any depth, since a key written below a table's header lands in that table.
             _ if is("api_key") => {
-                protected.hide(file.path(), "a config that holds an api_key");
-                protected.hide_value(text, Credential::ApiKey);
+                holds_a_key = true;
+                if is_trusted() {
+                    protected.hide_value(text, Credential::ApiKey);
+                }
             }
-            _ if is("api_key_file") => protect_key_file(protected, &resolve(text)),
+            _ if is("api_key_file") => {
+                let path = resolve(text).inspect(|it| protected.hide(it, "the api_key_file"));
+                if let Some(path) = path.filter(|_| is_trusted()) {
+                    protect_key_in(protected, &path);
+                }
+            }
             _ => {}
         }
     });
-    if !is_valid {
+    if holds_a_key {
+        protected.hide(file.path(), "a config that holds an api_key");
+    } else if !is_valid {
         protected.hide(file.path(), MAY_HOLD_A_KEY);
     }
 }
 
 /// A FIFO is not opened. Whoever needs the key reads it, and protects its value.
-fn protect_key_file(protected: &Protected, path: &Path) {
-    protected.hide(path, "the api_key_file");
+fn protect_key_in(protected: &Protected, path: &Path) {
     let key = disk::read_bounded(path, MAX_KEY_FILE_BYTES).unwrap_or_default();
     let key = String::from_utf8_lossy(&key);
     protected.hide_value(key.trim_start_matches('\u{feff}'), Credential::ApiKey);

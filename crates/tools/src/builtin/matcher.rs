@@ -26,8 +26,10 @@ impl Matcher for Stoppable<'_> {
                 return Ok(find(at, text.len()));
             };
             if let Some(lines) = piece.iter().rposition(|byte| *byte == b'\n') {
-                match find(at, at + lines) {
-                    None => (at, size) = (at + lines + 1, PIECE_BYTES),
+                let end = at + lines + 1;
+                // What starts at the end is on the next line, of which this piece has nothing.
+                match find(at, end).filter(|found| found.start() < end) {
+                    None => (at, size) = (end, PIECE_BYTES),
                     found => return Ok(found),
                 }
                 continue;
@@ -61,11 +63,14 @@ mod tests {
 
     #[test]
     fn pieces_find_what_one_search_finds_and_none_is_searched_after_the_call() {
-        let (long, short) = ("a".repeat(3 * PIECE_BYTES), "aaa\n".repeat(PIECE_BYTES));
+        let (long, short) = ("a".repeat(3 * PIECE_BYTES), "aaa\r\n".repeat(PIECE_BYTES));
         let text = format!("{short}x{long}y\n{short}\nz\n");
         for pattern in ["x.*y", "xa+$", "a{4}\\b", "^$", "^z$", "^y", "q"] {
             let mut builder = RegexMatcherBuilder::new();
-            let builder = builder.multi_line(true).line_terminator(Some(b'\n'));
+            let builder = builder
+                .multi_line(true)
+                .crlf(true)
+                .line_terminator(Some(b'\n'));
             let (whole, call) = (builder.build(pattern).unwrap(), CancellationToken::new());
             let pieces = Stoppable(whole.clone(), &call);
             let expected = whole.find(text.as_bytes()).unwrap();

@@ -16,6 +16,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::scope::Scope;
@@ -23,6 +24,8 @@ use crate::{Ran, ToolSpec};
 
 /// The most that a built-in tool returns, give or take the note that says so.
 pub const MAX_OUTPUT_BYTES: usize = 64 << 10;
+
+const MAX_THREADS: usize = 4;
 
 /// A tool that comes with the host.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -184,7 +187,10 @@ async fn blocking<A: DeserializeOwned + Send + 'static>(
     let (arguments, scope) = (parse(arguments)?, scope.clone());
     let abandoned = CancellationToken::new();
     let _on_drop = abandoned.clone().drop_guard();
-    tokio::task::spawn_blocking(move || tool(arguments, &scope, &abandoned))
+    // A thread keeps its place until it has given up, so calls that time out cannot pile them up.
+    static PLACES: Semaphore = Semaphore::const_new(MAX_THREADS);
+    let place = PLACES.acquire().await;
+    tokio::task::spawn_blocking(move || (tool(arguments, &scope, &abandoned), place).0)
         .await
         .map_err(|error| ToolError::new(error.to_string()))?
 }

@@ -23,6 +23,8 @@ const MAX_MATCH_BYTES: usize = 500;
 const MAX_LINE_BYTES: usize = 16 << 20;
 /// A parsed pattern can be ten thousand times the size of its text.
 const MAX_PATTERN_BYTES: usize = 8 << 10;
+/// Compiling a pattern cannot be stopped. `find` has the same limit, as the default of `regex`.
+const MAX_COMPILED_BYTES: usize = 10 << 20;
 const NARROW: &str = "narrow the path or the pattern";
 
 /// Search the text of files, and return `path:line:text` for each line that matches.
@@ -124,6 +126,7 @@ pub(super) fn grep(
     let matcher = RegexMatcherBuilder::new()
         .case_insensitive(arguments.case_insensitive)
         .multi_line(true)
+        .size_limit(MAX_COMPILED_BYTES)
         .crlf(true)
         .line_terminator(Some(b'\n'))
         .build(bounded(&arguments.pattern)?)

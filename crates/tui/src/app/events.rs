@@ -148,7 +148,10 @@ impl App {
                 plugin,
                 capability,
                 request,
-            } => self.transcript.propose_request(plugin, capability, request),
+            } => {
+                let scope = question.scope().unwrap_or_default();
+                (self.transcript).propose_request(plugin, capability, request, scope);
+            }
             // Nobody can agree to what cannot be shown, and dropping the question refuses it.
             _ => return self.next_question(now),
         }

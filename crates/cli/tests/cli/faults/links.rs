@@ -117,3 +117,18 @@ fn a_grant_that_can_open_nothing_is_reported() {
         assert_warns(&run, &["nothing"]);
     });
 }
+
+#[test]
+fn a_wasi_path_that_goes_up_from_a_link_is_recorded_where_it_ends() {
+    let mut trial = Trial::new(Cell(Host::Call, Loading::PluginFlag));
+    trial.write("docs/sub/a.txt", "alpha");
+    trial.write("docs/sub/deep/b.txt", "");
+    std::os::unix::fs::symlink("sub/deep", trial.path("docs/link")).unwrap();
+    trial.load(
+        &["fs:read(path=docs)"],
+        fs::read(fixture("plain.wasm")).unwrap(),
+    );
+    let arguments = json!({"folder": "docs", "path": "link/../a.txt"}).to_string();
+    trial.call("system_read", &arguments).prints("alpha");
+    assert_eq!(trial.audit()[0]["target"], "docs/sub/a.txt");
+}

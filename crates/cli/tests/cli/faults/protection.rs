@@ -209,3 +209,20 @@ fn a_plugin_that_watches_tool_calls_sees_no_credential_in_them() {
         assert!(!seen.contains(KEY) && !seen.contains(SECRET), "{seen}");
     });
 }
+
+#[test]
+fn an_untrusted_projects_config_chooses_no_mask_and_hides_no_variable() {
+    let mut trial = Trial::new(Cell(Host::Call, Loading::PluginFlag));
+    let keys = Vec::from_iter((0..20_000).map(|number| format!("an ordinary text {number}")));
+    trial.project_config = format!(
+        "api_key = {}\n[[extensions]]\npath = 'a.js'\n\
+         secrets = [{{ env = 'PLAIN', host = 'a.test', header = 'X' }}]",
+        serde_json::json!(keys)
+    );
+    trial.variables.push(("PLAIN", keys[7].clone()));
+    let attempts = [
+        gives("ctx.env.read('PLAIN')", &keys[7]),
+        refused("read('.menshen/config.toml')", "off limits"),
+    ];
+    trial.probe(&["env:read(name=PLAIN)", "fs:read"], &attempts);
+}

@@ -84,6 +84,8 @@ fn a_file_named_after_a_package_cannot_push_out_the_packages_records() {
         "the log did not rotate twice"
     );
     assert_eq!(records[0]["target"], "by-the-package");
+    let suggested = Run::of(&mut trial.menshen(&["suggest", NAME]));
+    suggested.prints("path=by-the-package").never_says("xxx");
 }
 
 #[test]

@@ -22,6 +22,8 @@ use super::refusals::Refusals;
 /// Well below the 1024 that a process is often allowed, which all its plugins share.
 const MAX_OPEN_FILES: usize = 128;
 
+const MAX_STEPS_UP: usize = 128;
+
 /// What a guest means to do with a path.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Action {
@@ -129,11 +131,27 @@ impl Files {
             .locations
             .get(&base.rep())
             .ok_or(ErrorCode::BadDescriptor)?;
-        let path = if base.path == "." {
-            path.to_owned()
-        } else {
-            format!("{}/{path}", base.path)
+        let mut path = match &*base.path {
+            "." => path.to_owned(),
+            base => format!("{base}/{path}"),
         };
+        // wasmtime takes `link/..` from where the link leads, so the gate has to as well.
+        for _ in 0..MAX_STEPS_UP {
+            let Some(at) = format!("{path}/").find("/../") else {
+                break;
+            };
+            match self.caller.real_path(&path[..at], Access::Read) {
+                Ok(real) if real != "." => {
+                    let parent = real.rsplit_once('/').map_or(".", |(parent, _)| parent);
+                    path = format!("{parent}{}", &path[at + 3..]);
+                }
+                _ => break,
+            }
+        }
+        if path.split('/').any(|part| part == "..") {
+            let refusal = "filesystem access denied: the path leads outside the workspace";
+            return Err(self.turn_away(action, &Failure::denied(refusal).about(&path)));
+        }
         match self.caller.real_path(&path, action.access()) {
             Ok(path) => Ok(Location {
                 folder: Arc::clone(&base.folder),
