@@ -98,10 +98,7 @@ impl Caller {
             let mut entries = (access == Access::Write).then(|| path.walk())?;
             entries.find_map(|entry| match entry {
                 Ok((entry, _)) => entry.off_limits(access),
-                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
-                    Some("a folder too large to check")
-                }
-                Err(_) => None,
+                Err(_) => Some("a folder that cannot be checked"),
             })
         };
         match path.off_limits_beneath(access).or_else(nested) {

@@ -178,8 +178,8 @@ fn a_replaced_operation_is_known_as_such_and_a_standard_one_describes_itself() {
     ));
     let plugin = Plugin::new(gate, FrontEnd::Code, &[], |_| {});
     assert!(!plugin.caller.runs::<FsRead>() && plugin.caller.runs::<FsWrite>());
-    for it in plugin.gate.describe() {
-        assert_eq!(it.signature.is_none(), it.name == "fs.read");
+    for it in Plugin::with(&[]).gate.describe() {
+        assert!(it.signature.is_some(), "{}", it.name);
         let is_a_files = it.capabilities.iter().any(|name| name.starts_with("fs:"));
         assert_eq!(is_a_files, it.name.starts_with("fs."));
     }

@@ -158,18 +158,23 @@ fn what_is_off_limits_stays_so_under_another_name() {
         ("alias", "vault"),
         ("stable", "v1"),
         ("current", "stable"),
+        ("behind", "v1"),
     ] {
         link(&plugin, name, target);
     }
     protected.freeze(&at("vault/key"), "a file");
     protected.hide(&at("key-link"), "the key");
     protected.freeze(&at("vault/key"), "a file");
+    // The link stays frozen and no more, when a folder has taken its place.
+    protected.hide(&at("behind/key"), "a key");
+    fs::remove_file(at("behind")).unwrap();
     protected.freeze(&at("current/plugin.wasm"), "a plugin");
     for (path, access, is_off_limits) in [
         ("vault/key", Access::Read, true),
         ("VAULT/Key", Access::Read, true),
         ("alias/key", Access::Read, true),
         ("key-link", Access::Delete, true),
+        ("behind/other", Access::Read, false),
         ("current", Access::Delete, true),
         ("stable", Access::Delete, true),
         ("v1/plugin.wasm", Access::Write, true),
@@ -200,7 +205,7 @@ fn a_whole_folder_opens_only_for_a_grant_that_allows_all_of_it() {
         ("fs:read(path=docs)", "docs/sub/.git/HEAD", ""),
         (WRITE_DOCS, "docs/a", ""),
         (WRITE_DOCS, "docs/sub/.git/HEAD", "holds .git"),
-        (WRITE_DOCS, &deep, "too large to check"),
+        (WRITE_DOCS, &deep, "cannot be checked"),
         ("fs:write(path=docs)", "docs/a", "does not cover"),
         ("fs:read(path=alias)", "docs/a", "does not cover"),
         ("fs:read(path=docs)", "other", "a folder that exists"),

@@ -150,9 +150,14 @@ fn always_to_one_world_instance_or_setting_allows_no_other() {
             json!([true]),
         );
         make();
+        // Any instance could have been renamed to take the deleted one's place.
+        let again = match permission.starts_with("instances") {
+            true => json!("threw denied"),
+            false => json!(true),
+        };
         assert_answers(
             &game.steps(&[&sky, &sea]).play(),
-            json!([true, "threw denied"]),
+            json!([again, "threw denied"]),
         );
     }
 }
