@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use crate::need::Need;
 use crate::spec::{Risk, Spec};
-use crate::standard::{ALLOW_PRIVATE, NETWORK_ANY, NETWORK_HOST, SUBDOMAINS};
+use crate::standard::{ALLOW_PRIVATE, FS_READ, FS_WRITE, NETWORK_ANY, NETWORK_HOST, SUBDOMAINS};
 use crate::value::{EVERYWHERE, Value, Values};
 
 /// A capability string that a [`Catalog`](crate::Catalog) has accepted.
@@ -70,6 +70,15 @@ impl Capability {
         }
     }
 
+    /// The folder that a file grant opens, if its path does not start from the workspace.
+    pub fn outside_path(&self) -> Option<&str> {
+        self.values.outside_path().filter(|_| self.is_for_files())
+    }
+
+    fn is_for_files(&self) -> bool {
+        matches!(self.name(), FS_READ | FS_WRITE)
+    }
+
     /// The risk, as raised by the parameters.
     pub fn risk(&self) -> Risk {
         self.risk_using(&self.values)
@@ -112,9 +121,13 @@ impl Capability {
                         _ => format!("{name} {value}"),
                     }),
             );
+        let summary = match self.outside_path() {
+            Some(_) => self.spec.summary().trim_end_matches(" in the workspace"),
+            None => self.spec.summary(),
+        };
         match details.as_slice() {
-            [] => self.spec.summary().to_owned(),
-            _ => format!("{}: {}", self.spec.summary(), details.join(", ")),
+            [] => summary.to_owned(),
+            _ => format!("{summary}: {}", details.join(", ")),
         }
     }
 
@@ -152,7 +165,11 @@ impl Capability {
                     .all(|(name, value)| *value != Value::Flag || self.has(name))
             }
         };
-        named && within_values() && has_flags()
+        // A grant for the whole workspace names no path, and still ends where the workspace does.
+        let leaves_workspace = || {
+            wanted.outside_path().is_some() && self.is_for_files() && self.outside_path().is_none()
+        };
+        named && within_values() && has_flags() && !leaves_workspace()
     }
 }
 

@@ -1,15 +1,17 @@
-//! An `[[extensions]]` entry of a config file.
+//! An `[[extensions]]` entry of a config file, or a `[packages."ID"]` table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::num::{NonZeroU32, NonZeroU64};
 
 use serde::Deserialize;
 use toml::Spanned;
+use toml::de::DeValue;
 
 use crate::catalog::{CapabilityError, Catalog};
 use crate::config::{ConfigError, ConfigFile};
 use crate::grants::{FrontEnd, Grants};
 use crate::keys::{Keys, Listed};
+use crate::manifest::Manifest;
 use crate::standard::TOOLS;
 use crate::syntax::Mistake;
 use crate::text::{excerpt, spelling_help};
@@ -35,16 +37,23 @@ const OTHER_KEYS: &[&str] = &[
     "timeout_ms",
     "memory_mb",
     "requests_per_minute",
+    "max_read_mb",
+    "http_timeout_ms",
+    "write_quota_mb",
+    "time_zone",
     "sha256",
     "secrets",
     "config",
 ];
+/// The keys that say which file is loaded, which an installed package has settled.
+const LOADING_KEYS: &[&str] = &["path", "name", "max_files", "sha256"];
 
 /// A plugin file, or a folder of them, with what the operator grants it.
 #[derive(Debug, Clone, Deserialize)]
 #[non_exhaustive]
 pub struct Entry {
-    /// The file or folder, as written.
+    /// The file or folder, as written. For a package's table, its id.
+    #[serde(default = "no_path")]
     pub path: Spanned<String>,
     /// The plugin's name, if not its file's.
     pub name: Option<String>,
@@ -56,6 +65,14 @@ pub struct Entry {
     pub memory_mb: Option<NonZeroU32>,
     /// The rate of network requests.
     pub requests_per_minute: Option<NonZeroU32>,
+    /// What one read or response may hold in memory.
+    pub max_read_mb: Option<NonZeroU32>,
+    /// The time that an HTTP exchange may take.
+    pub http_timeout_ms: Option<NonZeroU64>,
+    /// How much the plugin may add to the disk.
+    pub write_quota_mb: Option<NonZeroU32>,
+    /// A script's time zone: `local`, or a name such as `Europe/Oslo`.
+    pub time_zone: Option<String>,
     /// The digest that the file must have, in hex.
     pub sha256: Option<Spanned<String>>,
     /// Headers that the host adds to the plugin's requests.
@@ -91,7 +108,7 @@ pub struct Entry {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Secret {
-    /// The variable that holds the value.
+    /// The variable, or the stored secret, that holds the value.
     pub env: String,
     /// The one host that gets it.
     pub host: String,
@@ -112,6 +129,10 @@ impl Secret {
             prefix: prefix.into(),
         }
     }
+}
+
+fn no_path() -> Spanned<String> {
+    Spanned::new(0..0, String::new())
 }
 
 fn scalars_as_text<'de, D: serde::Deserializer<'de>>(
@@ -142,6 +163,35 @@ impl Entry {
         let entries = file.parse::<Extensions>()?.extensions;
         entries.iter().try_for_each(|entry| entry.check(file))?;
         Ok(entries)
+    }
+
+    /// Reads every `[packages."ID"]` table of a file.
+    pub fn packages_in(file: &ConfigFile) -> Result<Vec<Self>, ConfigError> {
+        #[derive(Deserialize)]
+        struct Packages {
+            packages: BTreeMap<Spanned<String>, Entry>,
+        }
+        let table = file.table()?;
+        let Some(packages) = table.get("packages") else {
+            return Ok(Vec::new());
+        };
+        let mut known = [GRANTING_KEYS, OTHER_KEYS].concat();
+        known.retain(|key| !LOADING_KEYS.contains(key));
+        let mut ids = HashSet::new();
+        for (id, table) in packages.get_ref().as_table().into_iter().flatten() {
+            let name = id.get_ref().trim().to_ascii_lowercase();
+            if !Manifest::is_valid_id(&name) {
+                let message = format!("`{}` is not a package's id", excerpt(&name));
+                let help = "write the whole id in quotes, as in [packages.\"com.example.notes\"]";
+                return Err(file.error_at(id.span(), message).with_help(help));
+            } else if !ids.insert(name) {
+                return Err(file.error_at(id.span(), "this package has two tables"));
+            }
+            refuse_unknown_keys(file, [table], &known, "[packages]")?;
+        }
+        let named = |(path, entry)| Self { path, ..entry };
+        let tables = file.parse::<Packages>()?.packages;
+        Ok(tables.into_iter().map(named).collect())
     }
 
     /// The entry's keys as they are written. `file` is the one that it was read from.
@@ -269,21 +319,30 @@ fn refuse_misplaced_keys(file: &ConfigFile) -> Result<(), ConfigError> {
         let error = file.error_at(extensions.span(), "`extensions` is a list of entries");
         return Err(error.with_help("start each with `[[extensions]]`, in double brackets"));
     };
-    let keys = entries
-        .iter()
-        .filter_map(|entry| entry.get_ref().as_table())
-        .flat_map(|entry| entry.keys());
     let known = [GRANTING_KEYS, OTHER_KEYS].concat();
-    match keys
-        .filter(|key| !known.contains(&key.get_ref().as_ref()))
-        .min_by_key(|key| key.span().start)
-    {
-        Some(key) => Err(file
-            .error_at(
-                key.span(),
-                format!("unknown key `{}` in [[extensions]]", excerpt(key.get_ref())),
-            )
-            .maybe_help(spelling_help(key.get_ref(), &known))),
+    refuse_unknown_keys(file, entries.iter(), &known, "[[extensions]]")?;
+    let lacks_path = |entry: &&Spanned<DeValue<'_>>| {
+        (entry.get_ref().as_table()).is_some_and(|table| !table.contains_key("path"))
+    };
+    match entries.iter().find(lacks_path) {
+        Some(entry) => Err(file.error_at(entry.span(), "missing field `path`")),
         None => Ok(()),
     }
+}
+
+fn refuse_unknown_keys<'a>(
+    file: &ConfigFile,
+    tables: impl IntoIterator<Item = &'a Spanned<DeValue<'a>>>,
+    known: &[&str],
+    header: &str,
+) -> Result<(), ConfigError> {
+    let tables = tables.into_iter().filter_map(|it| it.get_ref().as_table());
+    let unknown = (tables.flat_map(|table| table.keys()))
+        .filter(|key| !known.contains(&key.get_ref().as_ref()))
+        .min_by_key(|key| key.span().start);
+    unknown.map_or(Ok(()), |key| {
+        let message = format!("unknown key `{}` in {header}", excerpt(key.get_ref()));
+        let error = file.error_at(key.span(), message);
+        Err(error.maybe_help(spelling_help(key.get_ref(), known)))
+    })
 }

@@ -11,7 +11,7 @@ use crate::need::Need;
 use crate::spec::Risk;
 use crate::standard::NETWORK_HOST;
 use crate::syntax::Mistake;
-use crate::value::Value;
+use crate::value::{Value, is_outside};
 
 /// Where a plugin's grants were written, so that a hint can speak the same syntax.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub struct Grants {
     /// not slow every request.
     by_host: HashMap<String, Vec<usize>>,
     moved: Vec<(String, String)>,
+    /// Those of a package's that its operator wrote, and not its author.
+    operators: Vec<Capability>,
 }
 
 /// A decision to allow a request.
@@ -56,17 +58,35 @@ pub struct Allowed<'a> {
 }
 
 impl Grants {
-    /// Grants exactly these capabilities. Two different quotas for one of them are an error.
+    /// Grants exactly these capabilities. Two different quotas for one of them are an error, and
+    /// so is a manifest's request for a folder outside the workspace.
     pub fn new(
         front_end: FrontEnd,
         capabilities: impl IntoIterator<Item = Capability>,
     ) -> Result<Self, CapabilityError> {
-        Self::with_keys(
-            front_end,
-            Keys::default(),
-            Vec::new(),
-            Vec::from_iter(capabilities),
-        )
+        let written = Vec::from_iter(capabilities);
+        let outside = written.iter().find(|it| it.outside_path().is_some());
+        if let Some(outside) = outside.filter(|_| front_end == FrontEnd::Manifest) {
+            let mistake = Mistake::new("the path leaves the workspace")
+                .help("write a relative path, or let the operator choose one under `folders`");
+            return Err(CapabilityError::new(&outside.to_string(), mistake));
+        }
+        Self::with_keys(front_end, Keys::default(), Vec::new(), written)
+    }
+
+    /// Adds what the operator grants a package, which needs no consent. The operator's quota takes
+    /// the place of the manifest's.
+    pub fn with_operators(self, added: &Self) -> Result<Self, CapabilityError> {
+        let operators = added.held.clone();
+        let mut written = self.held;
+        written.retain(|it| it.size("quota").is_none() || !added.holds(it.name()));
+        written.extend(operators.iter().cloned());
+        let keys = Keys {
+            notes: added.keys.notes.clone(),
+            ..Keys::default()
+        };
+        let all = Self::with_keys(self.front_end, keys, Vec::new(), written)?;
+        Ok(Self { operators, ..all })
     }
 
     pub(crate) fn with_keys(
@@ -98,6 +118,7 @@ impl Grants {
             held,
             by_host,
             moved: Vec::new(),
+            operators: Vec::new(),
         })
     }
 
@@ -115,7 +136,7 @@ impl Grants {
                 replaced.insert(std::mem::replace(grant, moved.clone()), moved);
             }
         }
-        for grant in &mut self.written {
+        for grant in self.written.iter_mut().chain(&mut self.operators) {
             if let Some(moved) = replaced.get(grant) {
                 grant.clone_from(moved);
             }
@@ -127,6 +148,17 @@ impl Grants {
     pub fn earlier_paths(&self, path: &str) -> Vec<String> {
         let moves = self.moved.iter().filter(|(_, new)| new == path);
         moves.map(|(old, _)| old.clone()).collect()
+    }
+
+    /// Whether any file grant was written with a path that does not start from the workspace.
+    pub fn name_outside_paths(&self) -> bool {
+        self.iter().any(|grant| grant.outside_path().is_some())
+            || self.moved.iter().any(|(old, _)| is_outside(old))
+    }
+
+    /// Whether a package's author asked for this grant, and the operator did not write it.
+    pub fn is_authors(&self, grant: &Capability) -> bool {
+        self.front_end == FrontEnd::Manifest && !self.operators.contains(grant)
     }
 
     /// Where they were written.
@@ -163,19 +195,21 @@ impl Grants {
         let risk_of = |grant: &Capability| grant.risk_using(&need.values);
         let for_host = need.values.host().map(|host| self.naming(&host.name()));
         let by_name = need.names().filter(|name| *name != NETWORK_HOST);
-        let (risk, grant) = for_host
+        let allowed = |grant| {
+            let risk = need.risk.unwrap_or_else(|| risk_of(grant));
+            Allowed {
+                grant,
+                risk,
+                needs_consent: risk == Risk::High && self.is_authors(grant),
+            }
+        };
+        for_host
             .into_iter()
             .flatten()
             .chain(by_name.flat_map(|name| self.named(name)))
             .filter(|grant| grant.allows(need))
-            .map(|grant| (need.risk.unwrap_or_else(|| risk_of(grant)), grant))
-            .min_by_key(|(risk, _)| *risk)?;
-        let needs_consent = risk == Risk::High && self.front_end == FrontEnd::Manifest;
-        Some(Allowed {
-            grant,
-            risk,
-            needs_consent,
-        })
+            .map(allowed)
+            .min_by_key(|allowed| (allowed.risk, allowed.needs_consent))
     }
 
     /// The grants that name a host or a domain above it.

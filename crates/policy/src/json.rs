@@ -20,6 +20,10 @@ pub fn check(json: &[u8]) -> Result<(), Failure> {
     if json.len() > MAX_BYTES {
         return over(format_size(MAX_BYTES as u64));
     }
+    // It takes a byte to go a level down, and most messages are this short.
+    if json.len() <= MAX_DEPTH {
+        return Ok(());
+    }
     let (mut values, mut depth, mut rest) = (0, 0_usize, json);
     while let Some((byte, after)) = rest.split_first() {
         rest = after;

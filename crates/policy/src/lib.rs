@@ -30,7 +30,10 @@ pub use entry::{Entry, Secret};
 pub use failure::{Failure, FailureKind};
 pub use grants::{Allowed, FrontEnd, Grants};
 pub use host::{is_private_host, is_public};
-pub use manifest::{ApiVersion, Change, Manifest, ManifestError, Mistake, PermissionDiff};
+pub use manifest::{
+    ApiVersion, Change, FolderInput, Inputs, Manifest, ManifestError, Mistake, PermissionDiff,
+    SecretInput, SettingInput,
+};
 pub use need::Need;
 pub use spec::{Param, Risk, Spec};
 pub use suggest::{Asked, Suggestion};

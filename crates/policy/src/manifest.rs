@@ -2,6 +2,7 @@
 
 mod diff;
 mod error;
+mod inputs;
 mod reader;
 
 use std::fmt;
@@ -10,6 +11,7 @@ use serde_json::Value;
 
 pub use self::diff::{Change, PermissionDiff};
 pub use self::error::{ManifestError, Mistake};
+pub use self::inputs::{FolderInput, Inputs, SecretInput, SettingInput};
 use crate::{Capability, Catalog};
 
 /// A package's manifest, checked against a host's catalog.
@@ -25,6 +27,8 @@ pub struct Manifest {
     api_version: ApiVersion,
     permissions: Vec<Capability>,
     optional_permissions: Vec<Capability>,
+    inputs: Inputs,
+    warnings: Vec<String>,
     document: Value,
 }
 
@@ -36,6 +40,8 @@ pub enum ApiVersion {
     V1,
     /// `"2.0"`: capability strings.
     V2,
+    /// `"2.1"`: capability strings, and [`Inputs`].
+    V2_1,
 }
 
 impl fmt::Display for ApiVersion {
@@ -43,6 +49,7 @@ impl fmt::Display for ApiVersion {
         f.write_str(match self {
             Self::V1 => "1.0",
             Self::V2 => "2.0",
+            Self::V2_1 => "2.1",
         })
     }
 }
@@ -106,6 +113,16 @@ impl Manifest {
     /// What the plugin gets only if the operator chooses it.
     pub fn optional_permissions(&self) -> &[Capability] {
         &self.optional_permissions
+    }
+
+    /// The settings, folders and secrets that it asks its operator for.
+    pub fn inputs(&self) -> &Inputs {
+        &self.inputs
+    }
+
+    /// What it says to no effect.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// Any value of the manifest, by a dotted path of keys in any letter case, such as

@@ -22,6 +22,10 @@ impl Grants {
             |message, key| self.closed_gate(message, &format!("set {key} = true"), need.name());
         match need.name() {
             NETWORK_HOST => self.network_refusal(need, subject),
+            FS_READ | FS_WRITE if need.values.outside_path().is_some() => {
+                let hint = self.hint_for_operator(&need.to_string());
+                Failure::denied("filesystem access denied").with_hint(hint)
+            }
             FS_READ if !self.holds(FS_READ) => switch("filesystem access denied", "allow_fs"),
             FS_READ | FS_WRITE => self.ungranted("filesystem access denied", &need.to_string()),
             STORAGE_KV => switch("store access denied", "allow_store"),
@@ -62,6 +66,17 @@ impl Grants {
                 "its manifest must request {}, and that must be approved at install",
                 serde_json::Value::from(capability)
             ),
+        }
+    }
+
+    /// As [`hint_to_grant`](Self::hint_to_grant), for what no manifest can request.
+    fn hint_for_operator(&self, capability: &str) -> String {
+        match self.front_end {
+            FrontEnd::Manifest => format!(
+                "add {} to grants in its [packages] table",
+                toml_string(capability)
+            ),
+            _ => self.hint_to_grant(capability),
         }
     }
 

@@ -62,16 +62,17 @@ pub fn storage_kv() -> Spec {
     ))
 }
 
-/// `fs:read`: files in the workspace.
+/// `fs:read`: files in the workspace, or in a folder that an absolute `path` names.
 pub fn fs_read() -> Spec {
-    Spec::new(FS_READ, Risk::Medium, "Read files in the workspace").param(Param::path("path"))
+    Spec::new(FS_READ, Risk::Medium, "Read files in the workspace")
+        .param(Param::new("path", Kind::AnyPath))
 }
 
-/// `fs:write`: files in a part of the workspace.
+/// `fs:write`: files in a part of the workspace, or in a folder that an absolute `path` names.
 pub fn fs_write() -> Spec {
     Spec::new(FS_WRITE, Risk::Medium, "Write files in the workspace")
         .param(
-            Param::path("path")
+            Param::new("path", Kind::AnyPath)
                 .required()
                 .raises_for(&[EVERYWHERE], Risk::High),
         )

@@ -19,6 +19,8 @@ pub(crate) enum Kind {
     Word,
     Choice(&'static [&'static str]),
     Path,
+    /// A path that may also be absolute, or start with `~`.
+    AnyPath,
     Size {
         default_kb: u32,
         ceiling_kb: u32,
@@ -55,7 +57,8 @@ impl Kind {
             Self::Text => Ok(Value::Text(text.to_owned())),
             Self::Word => Ok(Value::Text(text.to_ascii_lowercase())),
             Self::Choice(options) => choose(name, text, options).map(Value::Text),
-            Self::Path => read_path(text).map(Value::Path),
+            Self::AnyPath if is_outside(text) => read_outside_path(text).map(Value::Path),
+            Self::Path | Self::AnyPath => read_path(text).map(Value::Path),
             Self::Size { ceiling_kb, .. } => read_size(text, ceiling_kb).map(Value::Kilobytes),
             Self::Host => HostPattern::parse(text).map(Value::Host),
             Self::Port => match text.parse() {
@@ -95,6 +98,26 @@ fn read_path(text: &str) -> Result<String, Mistake> {
         EVERYWHERE.to_owned()
     } else {
         parts.join("/")
+    })
+}
+
+/// Whether a path does not start from the workspace.
+pub(crate) fn is_outside(path: &str) -> bool {
+    matches!(
+        path.as_bytes(),
+        [b'/', ..] | [b'~'] | [b'~', b'/', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'/', ..]
+    )
+}
+
+fn read_outside_path(text: &str) -> Result<String, Mistake> {
+    let (root, rest) = text.split_once('/').unwrap_or((text, ""));
+    let parts = Vec::from_iter(rest.split('/').filter(|part| !matches!(*part, "" | ".")));
+    if parts.contains(&"..") {
+        return Err(Mistake::new("the path has `..` in it").help("write where it leads"));
+    }
+    Ok(match parts.as_slice() {
+        [] if root == "~" => root.to_owned(),
+        _ => format!("{root}/{}", parts.join("/")),
     })
 }
 
@@ -161,7 +184,7 @@ impl Value {
 
 fn is_beneath(path: &str, folder: &str) -> bool {
     let rest = path
-        .strip_prefix(folder)
+        .strip_prefix(folder.strip_suffix('/').unwrap_or(folder))
         .filter(|rest| rest.is_empty() || rest.starts_with('/'));
     rest.is_some_and(|rest| rest.split('/').all(|part| part != ".."))
 }
@@ -196,6 +219,11 @@ impl Values {
 
     pub(crate) fn has(&self, name: &str) -> bool {
         self.get(name).is_some()
+    }
+
+    /// The `path`, if it does not start from the workspace.
+    pub(crate) fn outside_path(&self) -> Option<&str> {
+        self.get("path")?.as_str().filter(|path| is_outside(path))
     }
 
     pub(crate) fn host(&self) -> Option<&HostPattern> {

@@ -7,7 +7,7 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 use serde_json::Value;
 
-use super::{ApiVersion, Manifest, ManifestError};
+use super::{ApiVersion, Manifest, ManifestError, inputs};
 use crate::text::paste_help;
 use crate::{Capability, Catalog, FrontEnd, Grants};
 
@@ -55,7 +55,7 @@ pub(super) fn read(text: &str, catalog: &Catalog) -> Result<Manifest, ManifestEr
 
 struct Reader<'a> {
     catalog: &'a Catalog,
-    start: usize,
+    object: &'a Object<'a>,
     fields: HashMap<&'static str, &'a Node<'a>>,
     /// Messages, each with the byte offset that it is about.
     mistakes: Vec<(usize, String)>,
@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
         }
         Self {
             catalog,
-            start: object.start(),
+            object,
             fields,
             mistakes,
         }
@@ -99,7 +99,10 @@ impl<'a> Reader<'a> {
         let required = requested.len();
         self.permissions("optionalPermissions", api_version, &mut requested);
         let optional_permissions = requested.split_off(required);
+        let (inputs, warnings) = inputs::read(self.object, api_version?, &mut self.mistakes);
         Some(Manifest {
+            inputs,
+            warnings,
             id: id?,
             name: name?,
             version: version?,
@@ -126,7 +129,7 @@ impl<'a> Reader<'a> {
         let node = self.fields.get(key).copied();
         if node.is_none() {
             self.mistakes
-                .push((self.start, format!("`{key}` is missing")));
+                .push((self.object.start(), format!("`{key}` is missing")));
         }
         node
     }
@@ -189,8 +192,10 @@ impl<'a> Reader<'a> {
         match self.label_at("apiVersion", node)?.as_str() {
             "1.0" | "1" => Some(ApiVersion::V1),
             "2.0" | "2" => Some(ApiVersion::V2),
+            "2.1" => Some(ApiVersion::V2_1),
             other => {
-                let message = format!("unknown apiVersion `{other}` (use \"1.0\" or \"2.0\")");
+                let known = r#""1.0", "2.0" or "2.1""#;
+                let message = format!("unknown apiVersion `{other}` (use {known})");
                 self.refuse(node, message)
             }
         }
@@ -234,7 +239,7 @@ impl<'a> Reader<'a> {
         let fine = || self.catalog.parse(text).map(|capability| vec![capability]);
         let parsed = match api {
             Some(ApiVersion::V1) => self.catalog.parse_coarse(text),
-            Some(ApiVersion::V2) => fine(),
+            Some(ApiVersion::V2 | ApiVersion::V2_1) => fine(),
             // The version is a mistake already. Add only what is wrong under both.
             None => self.catalog.parse_coarse(text).or_else(|_| fine()),
         };
@@ -246,13 +251,13 @@ impl<'a> Reader<'a> {
 }
 
 /// Whether `written` is `key` or a slip for it. A short key allows no slip: `game` is not `name`.
-fn resembles(written: &str, key: &str) -> bool {
+pub(super) fn resembles(written: &str, key: &str) -> bool {
     let slips = (key.len() - 1) / 4;
     written.len().abs_diff(key.len()) <= slips
         && strsim::damerau_levenshtein(&written.to_lowercase(), &key.to_lowercase()) <= slips
 }
 
-fn to_json(node: &Node<'_>) -> Value {
+pub(super) fn to_json(node: &Node<'_>) -> Value {
     match node {
         Node::StringLit(string) => string.value.as_ref().into(),
         Node::NumberLit(number) => match number.value.parse() {

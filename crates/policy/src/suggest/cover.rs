@@ -122,7 +122,10 @@ fn with_folders(lines: Vec<Line>) -> Vec<Line> {
     let mut by_folder = HashMap::<Capability, Vec<Line>>::new();
     for line in lines {
         let folder = rewritten(&line.capability, |_, value| match value {
-            Value::Path(path) => Some(Value::Path(path.rsplit_once('/')?.0.to_owned())),
+            Value::Path(path) => {
+                let (folder, _) = path.rsplit_once('/').filter(|it| !it.0.is_empty())?;
+                Some(Value::Path(folder.to_owned()))
+            }
             _ => None,
         });
         by_folder.entry(folder).or_default().push(line);

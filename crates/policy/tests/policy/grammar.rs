@@ -121,8 +121,7 @@ fn a_mistake_is_named_with_what_to_write() {
         "fs:read(path=\"a)",
         "fs:read(path=a, path=a)",
         "fs:read(path=../a)",
-        "fs:read(path=/a)",
-        "fs:read(path=~/a)",
+        "fs:read(path=/a/../b)",
         "fs:path=a",
         "fs:size=1",
         "fs:write",
@@ -399,4 +398,40 @@ fn a_capability_is_described_in_plain_words() {
 #[test]
 fn a_verb_without_parameters_offers_none() {
     assert!(error("context:set(a)").ends_with("unknown parameter `a`"));
+}
+
+#[test]
+fn a_path_outside_the_workspace_is_covered_only_by_one_that_is_outside_too() {
+    let parse = |path: &str| {
+        Catalog::standard()
+            .parse(&format!("fs:read(path={path})"))
+            .unwrap()
+    };
+    for (written, canonical) in [
+        ("/a//b/./", "/a/b"),
+        ("/", "/"),
+        ("~/", "~"),
+        ("~/a", "~/a"),
+        ("C:/a", "C:/a"),
+    ] {
+        assert_eq!(parse(written).outside_path(), Some(canonical));
+    }
+    assert_eq!(parse("~a").outside_path(), None);
+    for (wider, narrower, covers) in [
+        ("/", "/a", true),
+        ("/a", "/a/b", true),
+        ("/a", "/ab", false),
+        (".", "/a", false),
+        ("/", "a", false),
+    ] {
+        assert_eq!(
+            parse(wider).covers(&parse(narrower)),
+            covers,
+            "{wider} and {narrower}"
+        );
+    }
+    assert_eq!(parse("/a").describe(), "Read files: only in /a");
+    let own =
+        Catalog::new().with(Spec::new("notes:read", Risk::Low, "Read").param(Param::path("path")));
+    assert!(own.parse("notes:read(path=/a)").is_err());
 }
