@@ -54,6 +54,18 @@ mod abi {
         pub(crate) content: String,
         pub(crate) is_error: bool,
     }
+
+    impl ToolOutput {
+        pub(crate) fn success(content: String) -> Self {
+            let is_error = false;
+            Self { content, is_error }
+        }
+
+        pub(crate) fn error(content: String) -> Self {
+            let is_error = true;
+            Self { content, is_error }
+        }
+    }
 }
 
 #[test]

@@ -1,11 +1,19 @@
 //! One entry into a plugin.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use menshen_policy::Failure;
+use parking_lot::Mutex;
 
 use crate::caller::{Caller, Principal};
 use crate::clock::{Budget, Clock, Overrun};
 use crate::consent::SharedConsent;
+use crate::effects::progress::{Progress, Reporting};
+use crate::limits::Defaults;
+use crate::message::Message;
+use crate::requests::Requests;
+use crate::stream::Streams;
 
 /// One entry into a plugin: a tool, a command, an event, a hook or its start-up.
 ///
@@ -19,6 +27,28 @@ pub(crate) struct Scope {
     pub(crate) clock: Clock,
     pub(crate) hook: Option<Box<str>>,
     pub(crate) consent: Option<SharedConsent>,
+    /// Made on first use, since most calls have none of it.
+    pub(crate) open: OnceLock<Box<Open>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Open {
+    pub(crate) requests: Mutex<Requests>,
+    pub(crate) streams: Mutex<Streams>,
+    pub(crate) progress: Mutex<Option<Reporting>>,
+    pub(crate) leftovers: Mutex<Leftovers>,
+}
+
+/// What a call left behind, beside what the guest returned.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Leftovers {
+    /// The arguments of `result.set`.
+    pub result: Option<Message>,
+    /// What was lost because a stream was never closed.
+    pub unclosed: Option<String>,
+    /// The last failure that had a hint, which the plugin may not have passed on.
+    pub hinted: Option<Failure>,
 }
 
 impl Caller {
@@ -31,12 +61,15 @@ impl Caller {
         consent: Option<SharedConsent>,
     ) -> Call {
         self.principal().store.look_again();
-        Call(Self(Arc::new(Scope {
-            principal: Arc::clone(&self.0.principal),
+        let scope = Arc::new(Scope {
+            principal: Arc::clone(&self.scope.principal),
             clock: Clock::start(budget),
             hook: hook.map(Box::from),
             consent,
-        })))
+            open: OnceLock::new(),
+        });
+        let defaults = Defaults::USUAL;
+        Call(Self { scope, defaults })
     }
 
     /// Whether its call has ended, or was stopped at its deadline.
@@ -50,7 +83,20 @@ impl Caller {
     }
 
     pub(crate) fn clock(&self) -> &Clock {
-        &self.0.clock
+        &self.scope.clock
+    }
+
+    pub(crate) fn open(&self) -> &Open {
+        self.scope.open.get_or_init(Box::default)
+    }
+
+    /// Masks a failure on its way to the plugin, and remembers its hint.
+    pub(crate) fn report(&self, failure: Failure) -> Failure {
+        let failure = failure.map_text(|text| self.redact(text).into_owned());
+        if failure.hint().is_some() {
+            self.open().leftovers.lock().hinted = Some(failure.clone());
+        }
+        failure
     }
 }
 
@@ -62,6 +108,19 @@ impl Call {
         guest: impl Future<Output = T>,
     ) -> impl Future<Output = Result<T, Overrun>> {
         self.clock().run(guest)
+    }
+
+    /// Passes the plugin's reports of its progress to `show`, which must not wait.
+    pub fn on_progress(&self, show: Arc<dyn Fn(Progress) + Send + Sync>) {
+        *self.open().progress.lock() = Some(Reporting::new(show));
+    }
+
+    /// Takes what it has left behind, if anything.
+    pub fn leftovers(&self) -> Option<Box<Leftovers>> {
+        let open = self.scope.open.get()?;
+        let mut leftovers = std::mem::take(&mut *open.leftovers.lock());
+        leftovers.unclosed = open.streams.lock().loss();
+        Some(Box::new(leftovers))
     }
 }
 
@@ -76,6 +135,11 @@ impl Deref for Call {
 impl Drop for Call {
     fn drop(&mut self) {
         self.clock().end();
+        if let Some(open) = self.scope.open.get() {
+            let requests = std::mem::take(&mut *open.requests.lock());
+            let streams = std::mem::take(&mut *open.streams.lock());
+            drop((requests, streams));
+        }
         self.principal().logger.report_dropped_logs();
     }
 }

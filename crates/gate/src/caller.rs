@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use menshen_policy::{Failure, Grants, Need, Spec};
 use parking_lot::Mutex;
@@ -14,6 +14,7 @@ use crate::audit::Journal;
 use crate::call::Scope;
 use crate::clock::Clock;
 use crate::consent::Consents;
+use crate::limits::{Defaults, Limits};
 use crate::logger::Logger;
 use crate::operation::Registered;
 use crate::rate::PerMinute;
@@ -36,6 +37,12 @@ pub struct Profile {
     pub approvals: Option<Arc<dyn Approvals>>,
     /// Its rate of network requests, if not the default of 600.
     pub requests_per_minute: Option<NonZeroU32>,
+    /// What one read or response may hold in memory, if not the default of 32 MiB.
+    pub max_read_mb: Option<NonZeroU32>,
+    /// The time that an HTTP exchange may take, if not the default of 30 s.
+    pub http_timeout_ms: Option<NonZeroU64>,
+    /// How much it may add to the disk, if there is a limit.
+    pub write_quota_mb: Option<NonZeroU32>,
     /// Credentials for the host to add to its requests.
     pub secrets: Secrets,
     /// Settings for the plugin itself.
@@ -52,6 +59,9 @@ impl Profile {
             file: None,
             approvals: None,
             requests_per_minute: None,
+            max_read_mb: None,
+            http_timeout_ms: None,
+            write_quota_mb: None,
             secrets: Secrets::default(),
             config: BTreeMap::new(),
         }
@@ -78,7 +88,10 @@ pub struct Member {
 /// The plugin behind a request, during one [`Call`](crate::Call). It is cheap to clone, and a
 /// clone that outlives the call can make no more requests.
 #[derive(Clone)]
-pub struct Caller(pub(crate) Arc<Scope>);
+pub struct Caller {
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) defaults: Defaults,
+}
 
 /// What all the calls of one plugin share.
 pub(crate) struct Principal {
@@ -94,12 +107,14 @@ pub(crate) struct Principal {
     pub(crate) journal: Arc<Journal>,
     pub(crate) secrets: Secrets,
     pub(crate) logger: Logger,
+    pub(crate) limits: Limits,
 }
 
 impl Caller {
     /// Makes a plugin known to a gate. It can make requests only once it is
     /// [entered](Self::enter).
     pub fn new(gate: Arc<Gate>, profile: Profile) -> Self {
+        let limits = Limits::of(&profile);
         let (name, grants) = (Arc::<str>::from(profile.name), profile.grants);
         let storage = grants.named("storage:kv").first();
         let quota = storage.and_then(|grant| grant.size("quota"));
@@ -119,13 +134,17 @@ impl Caller {
             name,
             grants,
             gate,
+            limits,
         };
-        Self(Arc::new(Scope {
+        let scope = Arc::new(Scope {
             principal: Arc::new(principal),
             clock: Clock::ended(),
             hook: None,
             consent: None,
-        }))
+            open: OnceLock::new(),
+        });
+        let defaults = Defaults::USUAL;
+        Self { scope, defaults }
     }
 
     /// The plugin's name.
@@ -233,7 +252,7 @@ impl Caller {
     }
 
     pub(crate) fn principal(&self) -> &Principal {
-        &self.0.principal
+        &self.scope.principal
     }
 
     pub(crate) fn gate(&self) -> &Gate {

@@ -98,6 +98,8 @@ struct State {
     paused_at: Option<Instant>,
     pauses: u32,
     waiting_effects: u32,
+    /// Whether anything has waited for the end.
+    is_watched: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -134,6 +136,7 @@ impl Clock {
             paused_at: None,
             pauses: 0,
             waiting_effects: 0,
+            is_watched: false,
         };
         Self {
             state: Mutex::new(state),
@@ -154,8 +157,12 @@ impl Clock {
 
     /// Ends the requests that are open, and refuses later ones.
     pub(crate) fn end(&self) {
-        self.state.lock().phase = Phase::Ended;
-        self.ending.notify_waiters();
+        let mut state = self.state.lock();
+        state.phase = Phase::Ended;
+        if state.is_watched {
+            drop(state);
+            self.ending.notify_waiters();
+        }
     }
 
     pub(crate) fn has_ended(&self) -> bool {
@@ -217,6 +224,19 @@ impl Clock {
         }
     }
 
+    /// Drops `work` once this much of the call's time has passed.
+    pub(crate) async fn at_most<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
+        let end = self.state.lock().elapsed().saturating_add(limit);
+        match select(pin!(work), pin!(self.until(move |_| end))).await {
+            Either::Left((result, _)) => Some(result),
+            Either::Right(_) => None,
+        }
+    }
+
     /// Drops `work` if the call ends first.
     pub(crate) async fn unless_ended<T>(
         &self,
@@ -224,6 +244,7 @@ impl Clock {
     ) -> Result<T, Failure> {
         // Made before the check, so that an end between the two is not missed.
         let ending = pin!(self.ending.notified());
+        self.state.lock().is_watched = true;
         self.check()?;
         match select(ending, pin!(work)).await {
             Either::Left(_) => Err(call_has_ended()),

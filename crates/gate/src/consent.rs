@@ -214,7 +214,8 @@ impl Consents {
         if this_run.refused.contains(grant) {
             return Confirmation::No;
         }
-        let Some(consent) = (caller.0.consent.as_ref()).or(caller.gate().consent.as_ref()) else {
+        let Some(consent) = (caller.scope.consent.as_ref()).or(caller.gate().consent.as_ref())
+        else {
             return Confirmation::NobodyToAsk;
         };
         let act = &key.1;

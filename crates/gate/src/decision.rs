@@ -1,12 +1,14 @@
 //! The one path from a request to its effect: decide, confirm, meter, record.
 
 use std::borrow::Cow;
+use std::mem;
 
 use futures::future::BoxFuture;
 use menshen_policy::{Allowed, Capability, Failure, FailureKind, Need, Risk};
 use serde_json::Value;
 
 use crate::audit::{Confirmation, Event, OpenRecord, Outcome};
+use crate::message::with_blobs;
 use crate::request::Wording;
 use crate::{Act, Caller, Lease, Operation, Permit, Request, Signature, TimeLimit, arguments};
 
@@ -14,10 +16,12 @@ use crate::{Act, Caller, Lease, Operation, Permit, Request, Signature, TimeLimit
 pub(crate) trait Invoke: Send + Sync {
     fn describe(&self) -> Option<Signature>;
 
+    /// `blobs` are those of the arguments, and then those of the reply.
     fn invoke<'a>(
         &'a self,
         caller: &'a Caller,
         args: Vec<Value>,
+        blobs: &'a mut Vec<Vec<u8>>,
     ) -> BoxFuture<'a, Result<Value, Failure>>;
 }
 
@@ -30,10 +34,12 @@ impl<O: Operation> Invoke for O {
         &'a self,
         caller: &'a Caller,
         args: Vec<Value>,
+        blobs: &'a mut Vec<Vec<u8>>,
     ) -> BoxFuture<'a, Result<Value, Failure>> {
         Box::pin(async move {
             let name = self.name();
-            let request = arguments::parse(name, args).and_then(|args| self.request(args, caller));
+            let args = with_blobs(&mut mem::take(blobs), || arguments::parse(name, args));
+            let request = args.and_then(|args| self.request(args, caller));
             let request = request.inspect_err(|failure| caller.turn_away(name, failure))?;
             let (run, judge) = (
                 |permit| self.run(permit),
@@ -43,7 +49,7 @@ impl<O: Operation> Invoke for O {
                 .perform_judging(name, request, self.time_limit(), run, judge)
                 .await
                 .or_else(|failure| self.recover(failure))?;
-            serde_json::to_value(reply).map_err(Failure::failed)
+            with_blobs(blobs, || serde_json::to_value(reply)).map_err(Failure::failed)
         })
     }
 }
@@ -55,7 +61,7 @@ impl Caller {
         name: &str,
         args: Vec<Value>,
     ) -> impl Future<Output = Result<Value, Failure>> {
-        self.invoke_during(self.0.hook.as_deref(), name, args)
+        self.invoke_during(self.scope.hook.as_deref(), name, args, None)
     }
 
     pub(crate) async fn invoke_during(
@@ -63,14 +69,22 @@ impl Caller {
         hook: Option<&str>,
         name: &str,
         args: Vec<Value>,
+        blobs: Option<&mut Vec<Vec<u8>>>,
     ) -> Result<Value, Failure> {
         let registered = self.gate().operation(name)?;
         if let Some(own) = registered.hook.filter(|own| hook != Some(own)) {
             let elsewhere = format!("{name} is available during {own} only");
             return Err(Failure::unavailable(elsewhere));
         }
-        let result = registered.operation.invoke(self, args).await;
-        self.gate().reporter.redact_result(result)
+        let mut uncarried = Vec::new();
+        let blobs = blobs.unwrap_or(&mut uncarried);
+        match registered.operation.invoke(self, args, blobs).await {
+            Ok(reply) if uncarried.is_empty() => Ok(self.gate().reporter.redact_value(reply)),
+            Ok(_) => Err(Failure::invalid(format!(
+                "{name} returns bytes, which only the `requests` interface can carry"
+            ))),
+            Err(failure) => Err(self.report(failure)),
+        }
     }
 
     /// Takes a request through the gate, runs its effect within the time allowed, and records how

@@ -1,10 +1,11 @@
 //! Files of the host's own: private to the user, bounded, and whole after a crash.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use menshen_policy::format_size;
 
@@ -90,4 +91,17 @@ pub fn sync_dir(path: &Path) -> io::Result<()> {
     } else {
         Ok(())
     }
+}
+
+/// Takes the lock on a private file, or fails with [`WouldBlock`](io::ErrorKind::WouldBlock) after
+/// `wait`. The system releases it when its holder ends, so a kill leaves none behind.
+pub fn lock_within(path: &Path, wait: Duration) -> io::Result<File> {
+    let (file, started) = (private_file().open(path)?, Instant::now());
+    while let Err(error) = file.try_lock() {
+        if matches!(error, TryLockError::Error(_)) || started.elapsed() >= wait {
+            return Err(error.into());
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(file)
 }

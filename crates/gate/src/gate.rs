@@ -109,8 +109,12 @@ impl Gate {
         self.reporter.redact(text)
     }
 
+    pub(crate) fn find(&self, name: &str) -> Option<&Registered> {
+        self.operations.get(name)
+    }
+
     pub(crate) fn operation(&self, name: &str) -> Result<&Registered, Failure> {
-        self.operations.get(name).ok_or_else(|| {
+        self.find(name).ok_or_else(|| {
             let unknown = Failure::unavailable(format!("this host has no operation `{name:.100}`"));
             match nearest(name, self.operations.keys().copied()) {
                 Some(near) => unknown.with_hint(format!("did you mean `{near}`?")),
@@ -160,7 +164,8 @@ impl GateBuilder {
         builder
     }
 
-    /// Adds an operation, in place of any other with its name.
+    /// Adds an operation, in place of any other with its name. Replacing a standard one also
+    /// removes those that would go around the replacement, as `fs.readBytes` would for `fs.read`.
     pub fn register(&mut self, operation: impl Operation) {
         let (name, registered) = (operation.name(), Registered::new(operation));
         let catalog = std::mem::take(&mut self.catalog);
@@ -169,7 +174,18 @@ impl GateBuilder {
             .iter()
             .cloned()
             .fold(catalog, Catalog::with);
-        self.operations.insert(name, registered);
+        let type_id = registered.type_id;
+        let old = self.operations.insert(name, registered);
+        if old.is_some_and(|old| old.type_id != type_id) {
+            self.operations.retain(|_, it| !it.extends.contains(&name));
+        }
+    }
+
+    /// Adds a standard operation that stays only while those that it `extends` are standard too.
+    pub(crate) fn extend(&mut self, extends: &'static [&'static str], operation: impl Operation) {
+        let name = operation.name();
+        self.register(operation);
+        (self.operations.entry(name)).and_modify(|it| it.extends = extends);
     }
 
     /// Declares that the runtime enforces a capability itself, so that it is not withheld for

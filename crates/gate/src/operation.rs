@@ -20,7 +20,7 @@ pub trait Operation: Send + Sync + 'static {
     /// The request once it is parsed. The effect gets this very value, so what was checked is
     /// what is used.
     type Target: Send;
-    /// The result, which the plugin gets as JSON.
+    /// The result, which the plugin gets as JSON. A [`Blob`](crate::Blob) in it crosses as bytes.
     type Reply: Serialize + Send;
 
     /// `member.method`, such as `fs.read`.
@@ -72,7 +72,8 @@ pub(crate) struct Registered {
     pub(crate) capabilities: Vec<Spec>,
     pub(crate) hook: Option<&'static str>,
     pub(crate) operation: Box<dyn Invoke>,
-    type_id: TypeId,
+    pub(crate) extends: &'static [&'static str],
+    pub(crate) type_id: TypeId,
 }
 
 impl Registered {
@@ -81,6 +82,7 @@ impl Registered {
             capabilities: operation.capabilities(),
             hook: operation.only_in_hook(),
             operation: Box::new(operation),
+            extends: &[],
             type_id: TypeId::of::<O>(),
         }
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use menshen_policy::{Failure, one_line};
+use menshen_policy::one_line;
 use serde_json::Value;
 
 use crate::{Protected, stderr};
@@ -131,13 +131,10 @@ impl Reporter {
         }
     }
 
-    pub(crate) fn redact_result(&self, result: Result<Value, Failure>) -> Result<Value, Failure> {
-        result
-            .map(|reply| self.redact_value(reply))
-            .map_err(|failure| failure.map_text(|text| self.redact(text).into_owned()))
-    }
-
-    fn redact_value(&self, value: Value) -> Value {
+    pub(crate) fn redact_value(&self, value: Value) -> Value {
+        if self.mask.is_none() && !self.protected.has_values() {
+            return value;
+        }
         let redact = |text: String| match self.redact(&text) {
             Cow::Borrowed(same) if std::ptr::eq(same, &*text) => text,
             masked => masked.into_owned(),

@@ -92,6 +92,17 @@ impl<T> Lease<T> {
         }
     }
 
+    /// Keeps the lease if a step of its effect has worked, and closes it if not.
+    pub(crate) fn unless_failed<R>(self, step: Result<R, Failure>) -> Result<(Self, R), Failure> {
+        match step {
+            Ok(result) => Ok((self, result)),
+            Err(failure) => {
+                self.close(Some(failure.kind()));
+                Err(failure)
+            }
+        }
+    }
+
     /// Records how the effect ended: with a failure of this kind, or well.
     pub fn close(self, failure: Option<FailureKind>) {
         if let Some(record) = self.record {

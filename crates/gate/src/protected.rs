@@ -11,6 +11,7 @@ use parking_lot::RwLock;
 use serde_json::Value;
 
 use crate::folder::{Access, resolve};
+use crate::mask::BLANK;
 
 /// What kind of credential a value is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -129,10 +130,25 @@ impl Protected {
         (masked + &text[done..]).into()
     }
 
+    /// What hides a resolved path beneath `folder`. What hides the folders above it does not count,
+    /// so that a plugin kept inside the host's home can still be loaded from there.
+    pub fn hides_within(&self, folder: &Path, path: &Path) -> Option<&'static str> {
+        let (registry, folder, path) = (self.0.read(), fold_case(folder), fold_case(path));
+        let mut within = path.ancestors().take_while(|it| it.starts_with(&folder));
+        within.find_map(|ancestor| registry.paths.get(ancestor)?.bars(Access::Read))
+    }
+
     /// Whether `text` may be one that [`mask`](Self::mask) has changed.
     pub(crate) fn shows_mask(&self, text: &str) -> bool {
         let registry = self.0.read();
-        registry.masked().any(|(_, it)| text.contains(it.mask()))
+        let blanks = |value: &str| char::from(BLANK).to_string().repeat(value.len());
+        (registry.masked())
+            .any(|(value, it)| text.contains(it.mask()) || text.contains(&blanks(value)))
+    }
+
+    /// Whether there is any credential to look for.
+    pub(crate) fn has_values(&self) -> bool {
+        !self.0.read().values.is_empty()
     }
 
     /// Whether `old` has a credential that `new` lacks.

@@ -116,6 +116,15 @@ pub enum Type {
     Number,
     /// Text.
     String,
+    /// A [`Blob`](crate::Blob). As an argument it can also be text.
+    Bytes,
+    /// Text, or bytes in the languages where one function can take both. Bytes go to the operation
+    /// whose name is this one's with `Bytes` added.
+    TextOrBytes,
+    /// A stream of bytes to read.
+    Reader,
+    /// A stream of bytes to write.
+    Writer,
     /// Any JSON value.
     Any,
     /// A value or `null`.
@@ -194,7 +203,10 @@ impl Type {
             | (Self::Null | Self::Nullable(_), Value::Null)
             | (Self::Boolean, Value::Bool(_))
             | (Self::Number, Value::Number(_))
-            | (Self::String, Value::String(_)) => true,
+            | (Self::String | Self::Bytes | Self::TextOrBytes, Value::String(_)) => true,
+            (Self::Bytes | Self::TextOrBytes, _) => value["$bytes"].is_u64(),
+            (Self::Reader, _) => value["$reader"].is_u64(),
+            (Self::Writer, _) => value["$writer"].is_u64(),
             (Self::Integer, _) => value.is_i64(),
             (Self::Unsigned, _) => value.is_u64(),
             (Self::Nullable(ty), _) => ty.matches(value),

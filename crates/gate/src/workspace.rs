@@ -1,11 +1,12 @@
-//! The folder that plugins can be granted. Nothing in it opens without a permit.
+//! The folders that plugins can be granted. Nothing in them opens without a permit.
 
+use std::ffi::OsStr;
 use std::io;
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
-use menshen_policy::{Capability, Failure, Need};
+use menshen_policy::{Capability, Failure, FailureKind, Need};
 
-use crate::folder::{Access, Folder, FolderPath, NEVER_WRITTEN};
+use crate::folder::{Access, Folder, FolderPath, NEVER_WRITTEN, resolve};
 use crate::{Caller, Permit, Protected, Request};
 
 /// The folder that `fs:read` and `fs:write` open. Clones share what is off limits.
@@ -15,7 +16,7 @@ pub struct Workspace {
     pub(crate) protected: Protected,
 }
 
-/// A path in the workspace, with its symlinks resolved. A `Permit<Place>` opens it.
+/// A path that a plugin has named, with its symlinks resolved. A `Permit<Place>` opens it.
 #[derive(Clone)]
 pub struct Place {
     pub(crate) path: FolderPath,
@@ -45,18 +46,60 @@ impl Workspace {
         Ok(self.place(path, access)?.relative)
     }
 
+    /// Where the path of a grant leads that is absolute or starts with `~`: from the root if that is
+    /// in the workspace, and in full if not.
+    pub fn real_path_anywhere(&self, path: &str, access: Access) -> Result<String, Failure> {
+        let path = expand_home(path);
+        let place = (self.place(&path, access)).or_else(|_| self.place_anywhere(&path, access));
+        Ok(place?.relative)
+    }
+
     pub(crate) fn place(&self, path: &str, access: Access) -> Result<Place, Failure> {
-        let path = self.folder.resolve(path, access)?;
-        Ok(Place {
+        Place::beneath(&self.folder, path, access)
+    }
+
+    /// The place is opened from the top of its file system, so it too follows no symlink.
+    fn place_anywhere(&self, path: &str, access: Access) -> Result<Place, Failure> {
+        let written = self.absolute(path);
+        let top = written.ancestors().last().unwrap_or(&written);
+        let mut folder = Folder::open_ambient(top).map_err(Failure::failed)?;
+        (folder.protected, folder.is_outside) = (Some(self.protected.clone()), true);
+        Place::beneath(&folder, &written.to_string_lossy(), access)
+    }
+
+    fn absolute(&self, path: &str) -> PathBuf {
+        resolve::tidy(&self.root().join(path))
+    }
+}
+
+fn expand_home(path: &str) -> String {
+    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest).to_string_lossy().into_owned(),
+        _ => path.to_owned(),
+    }
+}
+
+/// What it takes to have `access` to a resolved path.
+pub(crate) fn need_for(path: &str, access: Access) -> Need {
+    match access {
+        Access::Read => Need::new("fs:read").with("path", path),
+        Access::Write => Need::new("fs:write").with("path", path),
+        Access::Delete => need_for(path, Access::Write).flag("allow_delete"),
+    }
+}
+
+impl Place {
+    fn beneath(folder: &Folder, path: &str, access: Access) -> Result<Self, Failure> {
+        let path = folder.resolve(path, access)?;
+        Ok(Self {
             relative: path.relative(),
             path,
             access,
         })
     }
-}
 
-impl Place {
-    /// The path from the workspace's root, with `/` between its parts. The root is `.`.
+    /// The path from the workspace's root, with `/` between its parts. The root is `.`. In a granted
+    /// folder outside the workspace, it is the whole path.
     pub fn relative(&self) -> &str {
         &self.relative
     }
@@ -68,9 +111,58 @@ impl Caller {
         Request::new(need, self.gate().workspace().clone())
     }
 
-    /// See [`Workspace::real_path`].
+    /// As [`Workspace::real_path`], and a path in a folder that it was granted outside the workspace
+    /// is given in full.
     pub fn real_path(&self, path: &str, access: Access) -> Result<String, Failure> {
-        self.gate().workspace().real_path(path, access)
+        Ok(self.place(path, access)?.relative)
+    }
+
+    /// Resolves a path in the workspace, or in a folder outside that one of its grants names. Any
+    /// other is refused in words that depend on the path as written, and not on the disk.
+    pub(crate) fn place(&self, path: &str, access: Access) -> Result<Place, Failure> {
+        let (workspace, grants) = (self.gate().workspace(), self.grants());
+        if !grants.name_outside_paths() {
+            let inside = workspace.place(path, access);
+            return inside.map_err(|refusal| self.with_way_outside(refusal, path, access));
+        }
+        let is_granted = |path: &Path| {
+            let mut folders = grants.iter().filter_map(Capability::outside_path);
+            folders.any(|folder| path.starts_with(folder))
+        };
+        let is_allowed =
+            |place: &Place| grants.decide(&need_for(&place.relative, access)).is_some();
+        let path = &expand_home(path);
+        match workspace.place(path, access) {
+            Ok(inside) if is_allowed(&inside) => Ok(inside),
+            Err(invalid) if invalid.kind() == FailureKind::Invalid => Err(invalid),
+            inside => match workspace.place_anywhere(path, access) {
+                Ok(place) if is_granted(&place.path.absolute()) => Ok(place),
+                Err(off_limits) if is_granted(&workspace.absolute(path)) => Err(off_limits),
+                _ => inside.map_err(|refusal| self.with_way_outside(refusal, path, access)),
+            },
+        }
+    }
+
+    /// Adds the grant that would open an absolute path, if any could.
+    fn with_way_outside(&self, refusal: Failure, path: &str, access: Access) -> Failure {
+        let workspace = self.gate().workspace();
+        let written = workspace.absolute(path);
+        let is_never_written = |part| {
+            NEVER_WRITTEN
+                .iter()
+                .any(|name| OsStr::eq_ignore_ascii_case(part, name))
+        };
+        if !Path::new(path).is_absolute()
+            || refusal.kind() != FailureKind::Denied
+            || written.starts_with(workspace.root())
+            || workspace.protected.bars(&written, access).is_some()
+            || (access != Access::Read && written.iter().any(is_never_written))
+        {
+            return refusal;
+        }
+        let written = written.to_string_lossy().replace(MAIN_SEPARATOR, "/");
+        let way = self.grants().refusal(&need_for(&written, access), path);
+        way.hint().into_iter().fold(refusal, Failure::with_hint)
     }
 
     /// Opens the folder that one of its file grants names, for a runtime that hands out whole
@@ -84,7 +176,11 @@ impl Caller {
             "fs:write" => (Access::Write, Need::new("fs:write").flag("allow_delete")),
             _ => (Access::Read, Need::new("fs:read")),
         };
-        let Place { path, relative, .. } = self.gate().workspace().place(&written, access)?;
+        if access == Access::Write && self.principal().limits.quota.is_some() {
+            let why = "write_quota_mb cannot be enforced on a whole folder that is handed out";
+            return Err(Failure::denied(why).with_hint("remove write_quota_mb"));
+        }
+        let Place { path, relative, .. } = self.place(&written, access)?;
         let need = need.with("path", &relative);
         if !grant.allows(&need) || self.grants().decide(&need).is_none() {
             let why = format!("it does not cover all of \"{relative}\", where it leads");

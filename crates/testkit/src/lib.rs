@@ -4,6 +4,7 @@
     reason = "a helper that fails should fail its test"
 )]
 
+mod compressed;
 pub mod model;
 mod run;
 mod sandbox;
@@ -11,6 +12,7 @@ mod server;
 
 use std::path::{Path, PathBuf};
 
+pub use compressed::compressed;
 pub use run::Run;
 pub use sandbox::{Sandbox, cache_dir};
 pub use server::{Received, Reply, Server};

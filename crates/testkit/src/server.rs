@@ -25,6 +25,8 @@ pub struct Received {
     pub headers: http::HeaderMap,
     /// The body.
     pub body: String,
+    /// The body, where it is not text.
+    pub bytes: Vec<u8>,
 }
 
 impl Received {
@@ -77,6 +79,19 @@ impl Reply {
         Self {
             head: self.head.header(name, value),
             ..self
+        }
+    }
+
+    /// Its body starts only after this time.
+    #[must_use]
+    pub fn after(self, delay: std::time::Duration) -> Self {
+        let delayed = stream::once(async move {
+            tokio::time::sleep(delay).await;
+            self.body
+        });
+        Self {
+            body: delayed.flatten().boxed(),
+            head: self.head,
         }
     }
 
@@ -163,11 +178,12 @@ impl Server {
 
 async fn receive(request: http::Request<Incoming>) -> hyper::Result<Received> {
     let (head, body) = request.into_parts();
-    let body = String::from_utf8_lossy(&body.collect().await?.to_bytes()).into_owned();
+    let bytes = body.collect().await?.to_bytes().to_vec();
     Ok(Received {
         method: head.method.to_string(),
         target: head.uri.to_string(),
         headers: head.headers,
-        body,
+        body: String::from_utf8_lossy(&bytes).into_owned(),
+        bytes,
     })
 }

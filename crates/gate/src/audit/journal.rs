@@ -97,7 +97,8 @@ pub(crate) struct Journal {
     source: FrontEnd,
     file: Option<String>,
     reporter: Reporter,
-    batch: Mutex<HashMap<(Event, Outcome), Record>>,
+    /// It holds too few records for a weak hash to be abused.
+    batch: Mutex<HashMap<(Event, Outcome), Record, foldhash::fast::RandomState>>,
     /// The last write failed and the operator was told.
     failing: AtomicBool,
     has_refused: AtomicBool,

@@ -1,19 +1,18 @@
-//! Files in the workspace.
+//! Reading files, and what every request for a file needs.
 
 use std::io;
 
 use jiff::Timestamp;
-use menshen_policy::{Failure, Need, Spec, format_size, standard};
+use menshen_policy::{Failure, FailureKind, Need, Spec, standard};
 use serde_json::{Value, json};
 
 use super::blocking;
+use crate::limits::too_large;
+use crate::workspace::need_for;
 use crate::{
-    Access, Caller, Field, FolderEntry, FolderPath, Operation, Permit, Place, Request, Signature,
-    Type,
+    Access, Blob, Caller, Field, FolderEntry, FolderPath, Operation, Permit, Place, Request,
+    Signature, Type,
 };
-
-const MAX_READ_BYTES: u64 = 1 << 20;
-const MAX_WRITE_BYTES: usize = 16 << 20;
 
 impl Caller {
     /// Resolves a path, and says what it needs. A grant is matched against where the path leads,
@@ -25,18 +24,16 @@ impl Caller {
             Access::Delete => (standard::fs_write(), "delete"),
         };
         let grants = self.grants();
-        let place = match self.gate().workspace().place(path, access) {
-            // A closed gate is named before anything about the path.
-            Err(_) if !grants.holds(spec.name()) => {
+        let place = match self.place(path, access) {
+            // A closed gate is named before anything about the path, unless a grant for that very
+            // path is what would open it.
+            Err(refusal) if !grants.holds(spec.name()) && refusal.hint().is_none() => {
                 return Err(grants.refusal(&Need::placeholder(&spec), path).about(path));
             }
             place => place?,
         };
         let relative = place.relative().to_owned();
-        let mut need = Need::new(spec.name()).with("path", &relative);
-        if access == Access::Delete {
-            need = need.flag("allow_delete");
-        }
+        let need = need_for(&relative, access);
         let asking = format!("{verb} {relative}");
         Ok(Request::new(need, place).asking(asking).about(relative))
     }
@@ -61,10 +58,26 @@ impl Permit<'_, Place> {
         let path = self.path();
         blocking(move || work(&path).map_err(|error| path.failure(verb, &error))).await
     }
+
+    /// Does a `read` of the whole file, which is given the plugin's `max_read_mb` in bytes.
+    async fn read_whole<T: Send + 'static>(
+        &self,
+        read: fn(&FolderPath, u64) -> io::Result<T>,
+    ) -> Result<T, Failure> {
+        let (_turn, limit) = (
+            self.caller().turn_to_read().await,
+            self.caller().read_limit(),
+        );
+        let whole = self.on_path("read", move |path| read(path, limit)).await;
+        whole.map_err(|failure| match failure.kind() {
+            FailureKind::Limit => too_large(failure),
+            _ => failure,
+        })
+    }
 }
 
-pub(crate) fn read_text(path: &FolderPath) -> io::Result<String> {
-    String::from_utf8(path.read(MAX_READ_BYTES)?)
+pub(crate) fn read_text(path: &FolderPath, limit: u64) -> io::Result<String> {
+    String::from_utf8(path.read(limit)?)
         .map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "not UTF-8 text"))
 }
 
@@ -73,7 +86,7 @@ fn entry_kind() -> Type {
     Type::choice("EntryKind", doc, &["file", "dir", "symlink", "other"])
 }
 
-/// `fs.read(path)`: a UTF-8 file of at most 1 MiB.
+/// `fs.read(path)`: a UTF-8 file, within the plugin's `max_read_mb`.
 #[derive(Debug, Clone, Copy)]
 pub struct FsRead;
 
@@ -87,7 +100,7 @@ impl Operation for FsRead {
     }
 
     fn signature(&self) -> Option<Signature> {
-        let doc = "Reads a UTF-8 file of 1 MiB at most.";
+        let doc = "Reads a whole UTF-8 file.";
         Some(
             Signature::new(doc)
                 .param("path", Type::String)
@@ -104,7 +117,38 @@ impl Operation for FsRead {
     }
 
     async fn run(&self, permit: Permit<'_, Place>) -> Result<String, Failure> {
-        permit.on_path("read", read_text).await
+        permit.read_whole(read_text).await
+    }
+}
+
+/// `fs.readBytes(path)`: any file, within the plugin's `max_read_mb`.
+#[derive(Debug, Clone, Copy)]
+pub struct FsReadBytes;
+
+impl Operation for FsReadBytes {
+    type Args = (String,);
+    type Target = Place;
+    type Reply = Blob;
+
+    fn name(&self) -> &'static str {
+        "fs.readBytes"
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let signature = Signature::new("Reads a whole file as bytes.");
+        Some(signature.param("path", Type::String).returns(Type::Bytes))
+    }
+
+    fn capabilities(&self) -> Vec<Spec> {
+        vec![standard::fs_read()]
+    }
+
+    fn request(&self, (path,): Self::Args, caller: &Caller) -> Result<Request<Place>, Failure> {
+        caller.file(&path, Access::Read)
+    }
+
+    async fn run(&self, permit: Permit<'_, Place>) -> Result<Blob, Failure> {
+        permit.read_whole(FolderPath::read).await.map(Blob)
     }
 }
 
@@ -196,84 +240,5 @@ impl Operation for FsStat {
         let modified = stat.modified.and_then(|it| Timestamp::try_from(it).ok());
         let modified = modified.map(Timestamp::as_millisecond);
         Ok(json!({"kind": stat.kind, "size": stat.size, "modified": modified}))
-    }
-}
-
-/// `fs.write(path, text)`: makes or replaces a file of at most 16 MiB.
-#[derive(Debug, Clone, Copy)]
-pub struct FsWrite;
-
-impl Operation for FsWrite {
-    type Args = (String, String);
-    type Target = (Place, String);
-    type Reply = ();
-
-    fn name(&self) -> &'static str {
-        "fs.write"
-    }
-
-    fn signature(&self) -> Option<Signature> {
-        let doc = "Creates or replaces a file of 16 MiB at most.";
-        Some(
-            Signature::new(doc)
-                .param("path", Type::String)
-                .param("text", Type::String),
-        )
-    }
-
-    fn capabilities(&self) -> Vec<Spec> {
-        vec![standard::fs_write()]
-    }
-
-    fn request(
-        &self,
-        (path, text): Self::Args,
-        caller: &Caller,
-    ) -> Result<Request<Self::Target>, Failure> {
-        Ok(caller.file(&path, Access::Write)?.with(text))
-    }
-
-    async fn run(&self, permit: Permit<'_, Self::Target>) -> Result<(), Failure> {
-        let (permit, text) = permit.split();
-        if text.len() > MAX_WRITE_BYTES {
-            return Err(Failure::limit(format!(
-                "one write is at most {}",
-                format_size(MAX_WRITE_BYTES as u64)
-            )));
-        }
-        let write = move |path: &FolderPath| path.write(text.as_bytes());
-        permit.on_path("write", write).await
-    }
-}
-
-/// `fs.delete(path)`: removes a file, a symlink or an empty folder.
-#[derive(Debug, Clone, Copy)]
-pub struct FsDelete;
-
-impl Operation for FsDelete {
-    type Args = (String,);
-    type Target = Place;
-    type Reply = ();
-
-    fn name(&self) -> &'static str {
-        "fs.delete"
-    }
-
-    fn signature(&self) -> Option<Signature> {
-        let doc =
-            "Removes a file, a symlink or an empty folder. The grant must have `allow_delete`.";
-        Some(Signature::new(doc).param("path", Type::String))
-    }
-
-    fn capabilities(&self) -> Vec<Spec> {
-        vec![standard::fs_write()]
-    }
-
-    fn request(&self, (path,): Self::Args, caller: &Caller) -> Result<Request<Place>, Failure> {
-        caller.file(&path, Access::Delete)
-    }
-
-    async fn run(&self, permit: Permit<'_, Place>) -> Result<(), Failure> {
-        permit.on_path("delete", FolderPath::remove).await
     }
 }

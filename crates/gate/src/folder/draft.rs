@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::io;
+use std::io::{self, Seek};
 use std::sync::Arc;
 
 use cap_std::fs::{Dir, OpenOptions};
@@ -34,7 +34,10 @@ impl FolderPath {
         };
         let hidden_name = format!(".menshen-{:016x}.tmp", RandomState::new().hash_one(name));
         let mut options = OpenOptions::new();
-        let file = parent.open_with(&hidden_name, options.write(true).create_new(true))?;
+        let file = parent.open_with(
+            &hidden_name,
+            options.read(true).write(true).create_new(true),
+        )?;
         let permitted = permissions.map_or(Ok(()), |old| file.set_permissions(old));
         let draft = Draft {
             parent,
@@ -50,6 +53,12 @@ impl Draft {
     /// Where to write. Sync it before the commit if it must survive a power cut.
     pub fn file(&self) -> &File {
         &self.file
+    }
+
+    pub(super) fn contents(&self, limit: u64) -> io::Result<Vec<u8>> {
+        let mut file = self.file.try_clone()?;
+        file.rewind()?;
+        disk::read_open_file(file, limit)
     }
 
     /// Puts it in the old file's place.

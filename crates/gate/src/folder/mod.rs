@@ -47,6 +47,8 @@ pub struct Folder {
     path: Arc<Path>,
     pub(crate) protected: Option<Protected>,
     writable: bool,
+    /// It is no part of the workspace, so its paths are named in full.
+    pub(crate) is_outside: bool,
 }
 
 impl Folder {
@@ -58,6 +60,7 @@ impl Folder {
             path: path.into(),
             protected: None,
             writable: true,
+            is_outside: false,
         })
     }
 

@@ -1,5 +1,6 @@
 //! A path beneath a folder's handle, opened one part at a time with no symlink followed.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
@@ -10,11 +11,11 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, OpenOptions};
 use menshen_policy::Failure;
 
-use super::{Access, Folder, NEVER_WRITTEN, off_limits_as, resolve};
+use super::{Access, Draft, Folder, NEVER_WRITTEN, off_limits_as, resolve};
 use crate::{Protected, disk};
 
-/// No plugin gets the text of a larger file, masked or not, to write back whole.
-const MAX_MASKED_BYTES: u64 = 16 << 20;
+/// A larger file is not checked for a credential that a write would replace with its mask.
+const MAX_MASKED_BYTES: u64 = 32 << 20;
 
 /// A path beneath a [`Folder`], whether or not anything is there.
 #[derive(Debug, Clone)]
@@ -56,8 +57,12 @@ impl FolderPath {
         self.folder.path.join(&self.relative).components().collect()
     }
 
-    /// The path from its folder, with `/` between the parts. The folder itself is `.`.
+    /// The path from its folder, with `/` between the parts. The folder itself is `.`. A path
+    /// outside the workspace is given in full.
     pub fn relative(&self) -> String {
+        if self.folder.is_outside {
+            return (self.absolute().to_string_lossy()).replace(std::path::MAIN_SEPARATOR, "/");
+        }
         let parts = Vec::from_iter(self.relative.iter().map(OsStr::to_string_lossy));
         if parts.is_empty() {
             ".".to_owned()
@@ -106,20 +111,53 @@ impl FolderPath {
 
     /// Makes or replaces a file, and its folders. A failure leaves the old file whole.
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
-        if let Some(protected) = &self.folder.protected
-            && protected.shows_mask(&String::from_utf8_lossy(bytes))
+        self.refuse_to_lose_a_credential(|| Ok(bytes.into()))?;
+        let draft = self.draft()?;
+        draft.file().write_all(bytes)?;
+        draft.commit()
+    }
+
+    /// Adds to the end of a file, and makes it if need be. A failure leaves it as it was.
+    pub fn append(&self, bytes: &[u8]) -> io::Result<()> {
+        let mut options = OpenOptions::new();
+        let mut file = self.open_with(Access::Write, options.append(true).create(true))?;
+        let before = file.metadata()?;
+        // The other name may be anywhere, as it is for the files that pnpm installs.
+        #[cfg(unix)]
+        if std::os::unix::fs::MetadataExt::nlink(&before) > 1 {
+            return Err(refusal(
+                "it is a hard link, so it would change elsewhere too".to_owned(),
+            ));
+        }
+        file.write_all(bytes)
+            .inspect_err(|_| drop(file.set_len(before.len())))
+    }
+
+    /// Commits a draft of this path under the same rule as [`write`](Self::write).
+    pub(crate) fn replace_with(&self, draft: Draft) -> io::Result<()> {
+        if draft.file().metadata()?.len() <= MAX_MASKED_BYTES {
+            self.refuse_to_lose_a_credential(|| draft.contents(MAX_MASKED_BYTES).map(Cow::Owned))?;
+        }
+        draft.commit()
+    }
+
+    fn refuse_to_lose_a_credential<'a>(
+        &self,
+        new: impl FnOnce() -> io::Result<Cow<'a, [u8]>>,
+    ) -> io::Result<()> {
+        let Some(protected) = self.folder.protected.as_ref().filter(|it| it.has_values()) else {
+            return Ok(());
+        };
+        let new = new()?;
+        let new = String::from_utf8_lossy(&new);
+        if protected.shows_mask(&new)
             && let Ok(old) = self.read(MAX_MASKED_BYTES)
-            && protected.is_lost(
-                &String::from_utf8_lossy(&old),
-                &String::from_utf8_lossy(bytes),
-            )
+            && protected.is_lost(&String::from_utf8_lossy(&old), &new)
         {
             let why = "it holds a credential, which this would replace with its mask";
             return Err(refusal(why.to_owned()));
         }
-        let draft = self.draft()?;
-        draft.file().write_all(bytes)?;
-        draft.commit()
+        Ok(())
     }
 
     /// Opens a folder.
@@ -130,6 +168,7 @@ impl FolderPath {
             path: self.absolute().into(),
             protected: self.folder.protected.clone(),
             writable: self.check(Access::Write).is_ok(),
+            is_outside: self.folder.is_outside,
         })
     }
 

@@ -62,7 +62,9 @@ impl Connection {
     /// Runs the operation `name` for the plugin, if the gate allows it.
     pub async fn invoke(&self, name: &str, args: Vec<Value>) -> Result<Value, Failure> {
         let hook = self.hook.lock().clone();
-        self.call.invoke_during(hook.as_deref(), name, args).await
+        self.call
+            .invoke_during(hook.as_deref(), name, args, None)
+            .await
     }
 
     /// Fails if the host lacks an operation.

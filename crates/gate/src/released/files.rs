@@ -58,7 +58,7 @@ impl Place {
 
     /// Reads a UTF-8 file of at most 1 MiB.
     pub fn read_text(&self) -> Result<String, Failure> {
-        read_text(&self.path).map_err(|it| self.path.failure("read", &it))
+        read_text(&self.path, 1 << 20).map_err(|it| self.path.failure("read", &it))
     }
 
     /// Lists a folder of at most 100,000 entries, sorted by name.

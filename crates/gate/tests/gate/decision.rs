@@ -19,7 +19,7 @@ async fn a_request_is_recorded_with_its_target_and_how_it_ended() {
     use Decision::{Allowed, Denied};
     let plugin = Plugin::with(&["fs:read(path=docs)"]);
     plugin.write("docs/a", "text");
-    plugin.write("docs/large", vec![b'x'; (1 << 20) + 1]);
+    plugin.write("docs/large", vec![b'x'; (32 << 20) + 1]);
     for (path, decision, outcome, reason) in [
         ("docs/a", Allowed, Outcome::Ok, ""),
         ("docs/none", Allowed, Outcome::Failed, ""),

@@ -74,8 +74,8 @@ async fn a_write_and_a_path_are_refused_only_past_their_limits() {
             .ask("fs.write", json!(["docs/a", "x".repeat(size)]))
             .await
     };
-    write(16 << 20).await.unwrap();
-    assert!(why(write((16 << 20) + 1).await).contains("at most 16 MiB"));
+    write(32 << 20).await.unwrap();
+    assert!(why(write((32 << 20) + 1).await).contains("at most 32 MiB"));
     let resolve = |path: &str| plugin.caller.real_path(path, Access::Read);
     assert_eq!(resolve(&"./".repeat(2048)).unwrap(), ".");
     assert!(resolve(&".".repeat(4097)).is_err() && resolve("a\0").is_err());

@@ -4,6 +4,8 @@
     reason = "a helper that fails should fail its test"
 )]
 
+#[cfg(unix)]
+mod changes;
 mod clock;
 mod consent;
 mod decision;
@@ -11,7 +13,10 @@ mod decision;
 mod files;
 #[cfg(unix)]
 mod folder;
+#[cfg(unix)]
+mod outside;
 mod protected;
 mod released;
+mod requests;
 mod store;
 mod support;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use menshen::effects::HttpRequest;
+use menshen::effects::{HttpOpen, HttpRequest};
 use menshen::{Caller, Failure, HostBuilder, Outgoing, Permit, Request, json};
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -11,8 +11,7 @@ use serde_json::Value;
 use super::method::Methods;
 
 pub(crate) fn register(host: HostBuilder) -> HostBuilder {
-    let http = Methods::under(&["network:host", "network:any"], &Arc::new(()))
-        .within(HttpRequest::TIME_LIMIT);
+    let http = Methods::under(&["network:host", "network:any"], &Arc::new(()));
     let get = http.checked("http.get", |(), (url,): (String,), caller| {
         Ok(Outgoing::new(caller, "GET", &url)?.into_request())
     });
@@ -34,8 +33,9 @@ pub(crate) fn register(host: HostBuilder) -> HostBuilder {
         },
     );
 
-    // The standard operation serves `fetch` and `host-http-get`.
+    // The standard operations serve `fetch` and `host-http-get`.
     host.register(HttpRequest)
+        .register(HttpOpen)
         .register(get.awaiting(exchange))
         .register(post_text.awaiting(exchange))
         .register(post_json.awaiting(exchange))
@@ -69,7 +69,8 @@ fn exchange<'a>(
     _: &'a Arc<()>,
     permit: Permit<'a, Outgoing>,
 ) -> BoxFuture<'a, Result<Value, Failure>> {
-    Box::pin(async move {
+    let caller = permit.caller();
+    Box::pin(caller.within_http_timeout(async move {
         let incoming = permit.send().await?;
         let (status, kind) = (
             incoming.status(),
@@ -79,7 +80,7 @@ fn exchange<'a>(
         Ok(
             serde_json::json!({"status": status, "ok": (200..300).contains(&status), "contentType": kind, "body": body}),
         )
-    })
+    }))
 }
 
 pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
@@ -89,7 +90,7 @@ pub(super) fn signature(operation: &str) -> Option<menshen::Signature> {
         Field::new("status", Type::Unsigned, "The status code."),
         Field::new("ok", Type::Boolean, "Whether the status is 2xx."),
         Field::new("contentType", Type::String.or_null(), "The body's type."),
-        Field::new("body", Type::String, "The body, of 1 MiB at most."),
+        Field::new("body", Type::String, "The body, as text."),
     ];
     let reply = Type::record("Reply", "What the server answered.", fields);
     Some(match operation {

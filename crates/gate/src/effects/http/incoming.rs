@@ -1,16 +1,23 @@
 //! A response on its way in.
 
-use http::header::CONTENT_TYPE;
-use menshen_policy::{Failure, format_size};
+use futures::{StreamExt, stream};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE};
+use http::{HeaderMap, Method, StatusCode};
+use menshen_policy::Failure;
+use parking_lot::Mutex;
 
-use super::mask::Mask;
+use super::decoding;
+use crate::Caller;
+use crate::stream::{Chunks, Reading};
 
-const MAX_WHOLE_BYTES: usize = 1 << 20;
-
-/// An HTTP response whose body is still to be read. The plugin's secrets are masked in all of it.
+/// An HTTP response whose body is still to be read. It is decompressed, and the plugin's secrets
+/// are masked in all of it.
 pub struct Incoming {
-    response: reqwest::Response,
-    mask: Mask,
+    caller: Caller,
+    status: StatusCode,
+    headers: HeaderMap,
+    /// The lock is never taken. It lets threads share a response.
+    body: Mutex<Reading>,
 }
 
 impl std::fmt::Debug for Incoming {
@@ -20,59 +27,76 @@ impl std::fmt::Debug for Incoming {
 }
 
 impl Incoming {
-    pub(super) fn new(mut response: reqwest::Response, mask: Mask) -> Self {
-        mask.headers(response.headers_mut());
-        Self { response, mask }
+    /// Where `is_streamed`, the plugin's `http_timeout_ms` bounds each wait for more of the body.
+    pub(super) fn new(
+        caller: &Caller,
+        method: &Method,
+        mut response: reqwest::Response,
+        is_streamed: bool,
+    ) -> Result<Self, Failure> {
+        let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
+        let codings = match decoding::codings(&headers) {
+            _ if method == Method::HEAD || status == StatusCode::NOT_MODIFIED => Vec::new(),
+            Some(codings) => codings,
+            None if caller.principal().secrets.is_empty() => Vec::new(),
+            None => {
+                return Err(Failure::failed(
+                    "the response has a Content-Encoding in which secrets cannot be masked",
+                ));
+            }
+        };
+        if !codings.is_empty() {
+            headers.remove(CONTENT_ENCODING);
+            headers.remove(CONTENT_LENGTH);
+        }
+        caller.mask().headers(&mut headers);
+        let mut chunks = decoding::body(response, codings, caller.read_limit());
+        if is_streamed {
+            chunks = with_timeouts(chunks, caller.clone());
+        }
+        Ok(Self {
+            body: Mutex::new(Reading::masked(chunks, "response body", caller)),
+            caller: caller.clone(),
+            status,
+            headers,
+        })
+    }
+
+    pub(super) fn into_body(self) -> Reading {
+        self.body.into_inner()
     }
 
     /// The status code.
     pub fn status(&self) -> u16 {
-        self.response.status().as_u16()
+        self.status.as_u16()
     }
 
     /// The headers, with their names in lower case.
     pub fn headers(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.response
-            .headers()
+        self.headers
             .iter()
             .map(|(name, value)| (name.as_str(), value.as_bytes()))
     }
 
     /// The first value of a header, if it is text.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.response.headers().get(name)?.to_str().ok()
+        self.headers.get(name)?.to_str().ok()
     }
 
     /// The next piece of the body, or `None` at its end. The caller limits how much it takes.
     pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>, Failure> {
-        while let Some(piece) = self.response.chunk().await.map_err(transport_failure)? {
-            let piece = self.mask.push(&piece);
-            if !piece.is_empty() {
-                return Ok(Some(piece));
-            }
-        }
-        Ok(Some(self.mask.finish()).filter(|rest| !rest.is_empty()))
+        self.body.get_mut().next().await
     }
 
-    /// The whole body, of at most 1 MiB.
-    pub async fn bytes(mut self) -> Result<Vec<u8>, Failure> {
-        let mut body = Vec::new();
-        while let Some(chunk) = self.chunk().await? {
-            if body.len() + chunk.len() > MAX_WHOLE_BYTES {
-                return Err(Failure::limit(format!(
-                    "response body exceeds {}",
-                    format_size(MAX_WHOLE_BYTES as u64)
-                )));
-            }
-            body.extend(chunk);
-        }
-        Ok(body)
+    /// The whole body, within the plugin's `max_read_mb`.
+    pub async fn bytes(self) -> Result<Vec<u8>, Failure> {
+        self.body.into_inner().rest(&self.caller).await
     }
 
-    /// The whole body, of at most 1 MiB, decoded by the charset that it declares.
+    /// The whole body, within the plugin's `max_read_mb`, decoded by the charset that it declares.
     pub async fn text(self) -> Result<String, Failure> {
-        let content_type = self.response.headers().get(CONTENT_TYPE).cloned();
-        let mask = self.mask.clone();
+        let content_type = self.headers.get(CONTENT_TYPE).cloned();
+        let mask = self.caller.mask();
         let mut whole = http::Response::new(self.bytes().await?);
         whole
             .headers_mut()
@@ -81,6 +105,15 @@ impl Incoming {
         // Decoding can bring out a secret that the bytes did not show.
         Ok(mask.text(text.map_err(transport_failure)?))
     }
+}
+
+fn with_timeouts(chunks: Chunks, caller: Caller) -> Chunks {
+    let next = |(mut chunks, caller): (Chunks, Caller)| async move {
+        let chunk = async { chunks.next().await.transpose() };
+        let chunk = caller.within_http_timeout(chunk).await?;
+        Ok(chunk.map(|chunk| (chunk, (chunks, caller))))
+    };
+    stream::try_unfold((chunks, caller), next).boxed()
 }
 
 /// The outermost error only says that a request failed; the innermost says why.

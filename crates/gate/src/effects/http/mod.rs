@@ -1,8 +1,9 @@
 //! HTTP requests.
 
 mod clients;
+mod decoding;
 mod incoming;
-mod mask;
+mod open;
 mod outgoing;
 mod secrets;
 mod send;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use clients::Clients;
 pub use incoming::Incoming;
+pub use open::{HttpOpen, HttpOpenArgs, HttpOpened};
 pub use outgoing::Outgoing;
 pub use secrets::Secrets;
 
@@ -26,7 +28,8 @@ use crate::{Caller, Field, Operation, Permit, Request, Signature, TimeLimit, Typ
 pub struct HttpRequest;
 
 impl HttpRequest {
-    /// The time for a whole exchange, from the lookup to the body's last byte.
+    /// A fixed time for a whole exchange, for an app's own operation. This one takes the plugin's
+    /// `http_timeout_ms`, with [`Caller::within_http_timeout`].
     pub const TIME_LIMIT: TimeLimit =
         TimeLimit::new(Duration::from_secs(10), "HTTP request timed out after 10s");
 }
@@ -69,7 +72,7 @@ impl Operation for HttpRequest {
         let response = [
             Field::new("status", Type::Unsigned, "The status code."),
             headers("The headers, by their names in lower case."),
-            Field::new("body", Type::String, "The body, of 1 MiB at most."),
+            Field::new("body", Type::String, "The body, as text."),
         ];
         let request = Type::record("HttpRequest", "What to send.", request);
         let response = Type::record("HttpResponse", "What the server answered.", response);
@@ -86,10 +89,6 @@ impl Operation for HttpRequest {
         vec![standard::network_host(), standard::network_any()]
     }
 
-    fn time_limit(&self) -> Option<TimeLimit> {
-        Some(Self::TIME_LIMIT)
-    }
-
     fn request(&self, (args,): Self::Args, caller: &Caller) -> Result<Request<Outgoing>, Failure> {
         let mut outgoing =
             Outgoing::new(caller, args.method.as_deref().unwrap_or("GET"), &args.url)?;
@@ -100,7 +99,14 @@ impl Operation for HttpRequest {
     }
 
     async fn run(&self, permit: Permit<'_, Outgoing>) -> Result<HttpReply, Failure> {
-        let incoming = permit.send().await?;
+        let caller = permit.caller();
+        let exchange = async { HttpReply::read(permit.send().await?).await };
+        caller.within_http_timeout(exchange).await
+    }
+}
+
+impl HttpReply {
+    async fn read(incoming: Incoming) -> Result<Self, Failure> {
         let mut headers = BTreeMap::<String, String>::new();
         for (name, value) in incoming.headers() {
             let value = String::from_utf8_lossy(value);
@@ -110,7 +116,7 @@ impl Operation for HttpRequest {
                 .and_modify(join)
                 .or_insert_with(|| value.to_string());
         }
-        Ok(HttpReply {
+        Ok(Self {
             status: incoming.status(),
             headers,
             body: incoming.text().await?,

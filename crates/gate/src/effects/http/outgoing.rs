@@ -4,7 +4,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use menshen_policy::{Failure, Need, format_size, is_private_host, standard};
 use url::{Position, Url};
 
-use crate::{Caller, Request};
+use crate::{Caller, Reader, Request};
 
 const MAX_URL_BYTES: usize = 32 << 10;
 const MAX_HEADERS: usize = 100;
@@ -33,6 +33,10 @@ pub struct Outgoing {
     pub(super) url: Url,
     pub(super) headers: HeaderMap,
     pub(super) body: bytes::Bytes,
+    /// A stream to send in place of `body`, with its length if that is known.
+    pub(super) upload: Option<(Reader, Option<u64>)>,
+    /// Whether the plugin reads the response at its own pace.
+    pub(super) is_streamed: bool,
 }
 
 impl Outgoing {
@@ -65,6 +69,8 @@ impl Outgoing {
             url,
             headers: HeaderMap::new(),
             body: bytes::Bytes::new(),
+            upload: None,
+            is_streamed: false,
         })
     }
 

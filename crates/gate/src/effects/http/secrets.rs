@@ -2,12 +2,12 @@
 
 use http::header::ACCEPT_ENCODING;
 use http::{HeaderMap, HeaderName, HeaderValue};
-use menshen_policy::{Failure, Grants, Need, Secret, standard};
+use menshen_policy::{Failure, Grants, Need, Secret, shell_word, standard};
 use url::{Host, Url};
 
-use super::mask::Mask;
 use super::outgoing::{MAX_HEADER_BYTES, RESERVED_HEADERS};
 use crate::Protected;
+use crate::mask::Mask;
 
 /// One plugin's secrets, checked and read from the environment.
 #[derive(Default)]
@@ -28,7 +28,8 @@ impl Secrets {
         Self::read(secrets, grants, |name| std::env::var(name).ok())
     }
 
-    fn read(
+    /// As [`from_env`](Self::from_env), where `variable` finds the value of a name.
+    pub fn read(
         secrets: &[Secret],
         grants: &Grants,
         variable: impl Fn(&str) -> Option<String>,
@@ -67,8 +68,12 @@ impl Secrets {
                 .trim()
                 .to_owned();
             if bare.is_empty() {
-                return Err(invalid("the environment variable is not set, or is empty")
-                    .with_hint("set it where Menshen starts"));
+                return Err(
+                    invalid("the environment variable is not set, or is empty").with_hint(format!(
+                        "set it where Menshen starts, or run: menshen secret set {}",
+                        shell_word(secret.env.trim())
+                    )),
+                );
             }
             let mut value = HeaderValue::try_from(format!("{}{bare}", secret.prefix))
                 .ok()
@@ -98,19 +103,18 @@ impl Secrets {
             headers.insert(&credential.header, credential.value.clone());
         }
         if !self.credentials.is_empty() {
-            // A compressed echo would pass the mask, and any server compresses on request.
+            // An echo in a coding that the host cannot undo would have to be refused.
             headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
     }
 
-    /// The mask for a response from any host, since one host can pass a secret to another.
-    pub(super) fn mask(&self, protected: &Protected) -> Mask {
+    pub(crate) fn mask(&self, protected: &Protected) -> Mask {
         // The registry leaves out short values, and a plugin's own secrets go whatever their length.
-        Mask::new(
-            [self.values.clone(), protected.masked_values()]
-                .concat()
-                .into(),
-        )
+        Mask::new(&[self.values.clone(), protected.masked_values()].concat())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.values.is_empty()
     }
 
     pub(crate) fn protect(&self, protected: &Protected) {

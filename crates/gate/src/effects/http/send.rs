@@ -1,14 +1,20 @@
 //! Sending a permitted request, behind the private-address guard.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
+use http::header::CONTENT_LENGTH;
 use menshen_policy::{Failure, Need, is_private_host};
-use reqwest::Client;
+use reqwest::{Body, Client, Response};
+use tokio::sync::Mutex;
 
 use super::clients::{NotPublic, Route};
 use super::incoming::{Incoming, causes, transport_failure};
 use super::outgoing::Outgoing;
 use crate::Permit;
+use crate::stream::Reading;
+
+type Upload = Arc<Mutex<Reading>>;
 
 impl Permit<'_, Outgoing> {
     /// Sends the request and waits for the response's headers. No redirect is followed.
@@ -17,8 +23,12 @@ impl Permit<'_, Outgoing> {
     /// needs more.
     pub async fn send(self) -> Result<Incoming, Failure> {
         let clients = &self.caller().gate().http;
-        let error = match self.send_with(&clients.get(self.route(), &self.url)?).await {
-            Ok(incoming) => return Ok(incoming),
+        let upload = self.upload.map(|(it, _)| self.caller().take_reader(it));
+        // Shared, since a request that was stopped before it connected is sent again.
+        let upload = &upload.transpose()?.map(|it| Arc::new(Mutex::new(it)));
+        let client = clients.get(self.route(), &self.url)?;
+        let error = match self.send_with(&client, upload).await {
+            Ok(response) => return self.receive(response),
             Err(error) => error,
         };
         let private = causes(&error)
@@ -31,7 +41,13 @@ impl Permit<'_, Outgoing> {
         let (this, request) = (&self, self.request_needing(need, addresses));
         let send = |permit: Permit<'_, Vec<SocketAddr>>| {
             let client = clients.pinned(&this.url, &permit);
-            async move { this.send_with(&client?).await.map_err(transport_failure) }
+            async move {
+                this.receive(
+                    this.send_with(&client?, upload)
+                        .await
+                        .map_err(transport_failure)?,
+                )
+            }
         };
         (self.caller().perform(self.operation, request, None, send)).await
     }
@@ -66,19 +82,36 @@ impl Permit<'_, Outgoing> {
         named.unwrap_or_else(|| (self.need.clone().flag("allow_private"), addresses))
     }
 
-    async fn send_with(&self, client: &Client) -> reqwest::Result<Incoming> {
+    fn receive(&self, response: Response) -> Result<Incoming, Failure> {
+        Incoming::new(self.caller(), &self.method, response, self.is_streamed)
+    }
+
+    async fn send_with(
+        &self,
+        client: &Client,
+        upload: &Option<Upload>,
+    ) -> reqwest::Result<Response> {
         let secrets = &self.caller().principal().secrets;
         let mut headers = self.headers.clone();
         secrets.add_to(&mut headers, &self.url);
         let mut request = client
             .request(self.method.clone(), self.url.clone())
             .headers(headers);
-        if !self.body.is_empty() || !self.method.is_safe() {
+        if let Some(upload) = upload {
+            let next = |upload: Upload| async move {
+                let piece = upload.lock().await.next().await?;
+                Ok::<_, Failure>(piece.map(|piece| (piece, upload)))
+            };
+            let pieces = futures::stream::try_unfold(Arc::clone(upload), next);
+            request = request.body(Body::wrap_stream(pieces));
+            if let Some((_, Some(length))) = self.upload {
+                request = request.header(CONTENT_LENGTH, length);
+            }
+        } else if !self.body.is_empty() || !self.method.is_safe() {
             request = request
-                .header(http::header::CONTENT_LENGTH, self.body.len())
+                .header(CONTENT_LENGTH, self.body.len())
                 .body(self.body.clone());
         }
-        let mask = secrets.mask(self.caller().protected());
-        Ok(Incoming::new(request.send().await?, mask))
+        request.send().await
     }
 }

@@ -1,4 +1,4 @@
-//! Blanks out literal copies of secrets in a response.
+//! Blanks out literal copies of secrets in bytes that go to a plugin.
 
 use std::sync::Arc;
 
@@ -6,12 +6,12 @@ use http::{HeaderMap, HeaderValue};
 use memchr::memmem;
 
 /// Each byte is replaced by this one, so that `Content-Length` stays true.
-const BLANK: u8 = b'*';
+pub(crate) const BLANK: u8 = b'*';
 
-/// Masks one response. None of its values is empty.
+/// Masks one response or one file. None of its values is empty.
 #[derive(Clone, Default)]
-pub(super) struct Mask {
-    values: Arc<[String]>,
+pub(crate) struct Mask {
+    values: Arc<[Vec<u8>]>,
     /// The last bytes of the body as they came, which may turn out to begin a secret.
     held: Vec<u8>,
     /// How many of those end a secret that began earlier.
@@ -19,62 +19,80 @@ pub(super) struct Mask {
 }
 
 impl Mask {
-    pub(super) fn new(values: Arc<[String]>) -> Self {
+    /// A script decodes text by the charset that it declares, so UTF-16 counts as a literal copy.
+    pub(crate) fn new(values: &[String]) -> Self {
+        let wide = |value: &String, order: fn(u16) -> [u8; 2]| {
+            Vec::from_iter(value.encode_utf16().flat_map(order))
+        };
+        let spellings = |value: &String| {
+            let [little, big] = [u16::to_le_bytes, u16::to_be_bytes].map(|it| wide(value, it));
+            [value.clone().into_bytes(), little, big]
+        };
         Self {
-            values,
+            values: values.iter().flat_map(spellings).collect(),
             ..Self::default()
         }
     }
 
-    pub(super) fn headers(&self, headers: &mut HeaderMap) {
+    pub(crate) fn headers(&self, headers: &mut HeaderMap) {
         for secret in self.values.iter().map(|secret| secret.to_ascii_lowercase()) {
             let named = headers
                 .keys()
-                .filter(|name| name.as_str().contains(&secret));
+                .filter(|name| memmem::find(name.as_ref(), &secret).is_some());
             for name in named.cloned().collect::<Vec<_>>() {
                 headers.remove(name);
             }
         }
         for value in headers.values_mut().filter(|_| !self.values.is_empty()) {
-            let masked = HeaderValue::from_bytes(&self.whole(value.as_bytes()));
+            let masked = HeaderValue::from_bytes(&self.whole(value.as_bytes().to_vec()));
             *value = masked.unwrap_or(HeaderValue::from_static(""));
         }
     }
 
-    pub(super) fn text(&self, text: String) -> String {
+    pub(crate) fn text(&self, text: String) -> String {
         if self.values.is_empty() {
             return text;
         }
-        String::from_utf8_lossy(&self.whole(text.as_bytes())).into_owned()
+        String::from_utf8_lossy(&self.whole(text.into_bytes())).into_owned()
     }
 
     /// Takes the next piece of a body, and returns what can be passed on so far.
     ///
-    /// What is held back depends on the length alone. Holding back only what looks like the start
-    /// of a secret would let a plugin guess it byte by byte.
-    pub(super) fn push(&mut self, piece: &[u8]) -> Vec<u8> {
-        let longest = self.values.iter().map(String::len).max().unwrap_or(1);
-        self.held.extend_from_slice(piece);
-        self.release(self.held.len().saturating_sub(longest - 1))
+    /// What is held back depends on the length and on line breaks alone. Holding back only what
+    /// looks like the start of a secret would let a plugin guess it byte by byte.
+    pub(crate) fn push(&mut self, piece: Vec<u8>) -> Vec<u8> {
+        let Some(longest) = self.values.iter().map(Vec::len).max() else {
+            return piece;
+        };
+        self.held.extend(piece);
+        let sure = self.held.len().saturating_sub(longest - 1);
+        // Server-sent events must not wait for the next one.
+        let line_end = memchr::memrchr(b'\n', &self.held[sure..])
+            .filter(|_| !self.values.iter().any(|value| value.contains(&b'\n')));
+        self.release(line_end.map_or(sure, |at| sure + at + 1))
     }
 
     /// What was held back, once the body has ended.
-    pub(super) fn finish(&mut self) -> Vec<u8> {
+    pub(crate) fn finish(&mut self) -> Vec<u8> {
         self.release(self.held.len())
     }
 
-    fn whole(&self, bytes: &[u8]) -> Vec<u8> {
-        Self {
-            held: bytes.to_vec(),
-            ..Self::new(Arc::clone(&self.values))
+    pub(crate) fn whole(&self, bytes: Vec<u8>) -> Vec<u8> {
+        if self.values.is_empty() {
+            return bytes;
         }
-        .finish()
+        let mut mask = Self {
+            values: Arc::clone(&self.values),
+            held: bytes,
+            held_blanks: 0,
+        };
+        mask.finish()
     }
 
     fn release(&mut self, count: usize) -> Vec<u8> {
         let mut released = self.held[..count].to_vec();
         let mut blank_until = self.held_blanks;
-        released[..blank_until.min(count)].fill(BLANK);
+        blank(&mut released[..blank_until.min(count)]);
         for secret in self.values.iter() {
             let finder = memmem::Finder::new(secret);
             let mut from = 0;
@@ -84,7 +102,7 @@ impl Mask {
                 .filter(|at| from + at < count)
             {
                 let (start, end) = (from + found, from + found + secret.len());
-                released[start..end.min(count)].fill(BLANK);
+                blank(&mut released[start..end.min(count)]);
                 blank_until = blank_until.max(end);
                 from = start + 1;
             }
@@ -95,6 +113,11 @@ impl Mask {
     }
 }
 
+/// The zeros stay, so that UTF-16 reads as blanks too.
+fn blank(bytes: &mut [u8]) {
+    (bytes.iter_mut().filter(|byte| **byte != 0)).for_each(|byte| *byte = BLANK);
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -103,7 +126,7 @@ mod tests {
     use super::*;
 
     fn mask(values: &[&str]) -> Mask {
-        Mask::new(values.iter().map(ToString::to_string).collect())
+        Mask::new(&Vec::from_iter(values.iter().map(ToString::to_string)))
     }
 
     proptest! {
@@ -112,7 +135,7 @@ mod tests {
         #[test]
         fn exactly_the_secrets_are_blanked_wherever_the_body_is_cut(
             secrets in prop::collection::vec("[ab]{1,5}", 0..3),
-            pieces in prop::collection::vec("[abc]{0,6}", 0..8),
+            pieces in prop::collection::vec("[abc\n]{0,6}", 0..8),
         ) {
             let body = pieces.concat();
             let mut expected = body.clone().into_bytes();
@@ -122,8 +145,8 @@ mod tests {
                 }
             }
 
-            let mut mask = Mask::new(secrets.into());
-            let mut streamed: Vec<u8> = pieces.iter().flat_map(|it| mask.push(it.as_bytes())).collect();
+            let mut mask = Mask::new(&secrets);
+            let mut streamed: Vec<u8> = pieces.iter().flat_map(|it| mask.push(it.as_bytes().to_vec())).collect();
             streamed.extend(mask.finish());
             prop_assert_eq!(streamed, expected);
         }
@@ -131,8 +154,14 @@ mod tests {
 
     #[test]
     fn a_good_guess_is_released_no_later_than_a_bad_one() {
-        let released = |guess: &str| mask(&["hunter2"]).push(guess.as_bytes()).len();
+        let released = |guess: &str| mask(&["hunter2"]).push(guess.into()).len();
         assert_eq!(released("guess: hun"), released("guess: xyz"));
+    }
+
+    #[test]
+    fn a_whole_line_is_not_held_back() {
+        let released = mask(&["hunter2"]).push(b"data: 1\n\nda".to_vec());
+        assert_eq!(released, b"data: 1\n\n");
     }
 
     #[test]
