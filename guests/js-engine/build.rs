@@ -3,5 +3,9 @@
 fn main() {
     // rquickjs's own `getentropy` derives its bytes from the clock. See `system.rs`.
     println!("cargo::rustc-link-arg=--wrap=getentropy");
+    // It knows no time zone either.
+    println!("cargo::rustc-link-arg=--wrap=localtime_r");
+    // See `regex.rs`.
+    println!("cargo::rustc-link-arg=--wrap=lre_compile");
     println!("cargo::rerun-if-changed=build.rs");
 }

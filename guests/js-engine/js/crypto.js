@@ -1,7 +1,13 @@
+import { builtin } from "./host.js";
+
 /** The standard's limit for one call. */
 const MAX_BYTES = 65536;
 
 export const crypto = {
+  get subtle() {
+    return builtin("subtle", "subtle.js");
+  },
+
   /**
    * @template {ArrayBufferView} T
    * @param {T} array

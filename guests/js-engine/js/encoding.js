@@ -1,4 +1,4 @@
-const { encodeUtf8, decodeUtf8 } = import.meta;
+const { encodeUtf8, encodingName, decoder } = import.meta;
 
 export class TextEncoder {
   get encoding() {
@@ -17,45 +17,31 @@ export class TextEncoder {
     const fitting = encodeUtf8(text).subarray(0, destination.length);
     const whole = fitting.subarray(0, completeLength(fitting));
     destination.set(whole);
-    return { read: decodeUtf8(whole, false).length, written: whole.length };
+    return { read: decoder("utf-8", false, true)(whole, true).length, written: whole.length };
   }
 }
 
 export class TextDecoder {
-  /** The start of a character whose end is in the next chunk. */
-  #held = new Uint8Array();
-  #atStart = true;
+  /**
+   * Set between the chunks of a stream.
+   * @type {ReturnType<typeof decoder> | undefined}
+   */
+  #decode;
 
   constructor(label = "utf-8", { fatal = false, ignoreBOM = false } = {}) {
-    if (!/^(unicode-1-1-)?utf-?8$/i.test(String(label).trim())) {
-      throw new RangeError(`TextDecoder reads UTF-8 only, not ${label}`);
-    }
-    this.encoding = "utf-8";
+    const encoding = encodingName(String(label));
+    if (!encoding) throw new RangeError(`there is no encoding "${label}"`);
+    this.encoding = encoding;
     this.fatal = Boolean(fatal);
     this.ignoreBOM = Boolean(ignoreBOM);
   }
 
-  /** @param {ArrayBuffer | ArrayBufferView} input */
+  /** @param {BufferSource} input */
   decode(input = new Uint8Array(), { stream = false } = {}) {
-    const chunk = bytesOf(input);
-    const bytes = new Uint8Array(this.#held.length + chunk.length);
-    bytes.set(this.#held);
-    bytes.set(chunk, this.#held.length);
-
-    const end = stream ? completeLength(bytes) : bytes.length;
-    const skipsMark = this.#atStart && !this.ignoreBOM;
-    this.#held = bytes.slice(end);
-    this.#atStart = !stream || (this.#atStart && end === 0);
-    const text = decodeUtf8(bytes.subarray(0, end), this.fatal);
-    return skipsMark && text.startsWith("\uFEFF") ? text.slice(1) : text;
+    const decode = this.#decode ?? decoder(this.encoding, this.fatal, this.ignoreBOM);
+    this.#decode = stream ? decode : undefined;
+    return decode(input, !stream);
   }
-}
-
-/** @param {ArrayBuffer | ArrayBufferView} input */
-function bytesOf(input) {
-  if (input instanceof ArrayBuffer) return new Uint8Array(input);
-  if (!ArrayBuffer.isView(input)) throw new TypeError("decode takes an ArrayBuffer or a typed array");
-  return new Uint8Array(input.buffer, input.byteOffset, input.byteLength);
 }
 
 /**

@@ -5,12 +5,13 @@
 use rquickjs::function::Rest;
 use rquickjs::object::Property;
 use rquickjs::proxy::{ProxyHandler, ProxyProperty, ProxyTarget};
-use rquickjs::{Exception, Proxy, Result, qjs};
+use rquickjs::{Proxy, Result, qjs};
 
-use crate::{Ctx, Function, Object, Value, convert};
+use crate::requests::invoke;
+use crate::{Ctx, Function, Object, Value};
 
 pub(crate) struct Operation {
-    name: String,
+    pub(crate) name: String,
     granted: bool,
     /// The one hook in which it exists, if it is limited to one.
     hook: Option<String>,
@@ -64,20 +65,6 @@ pub(crate) fn for_hook(payload: Value, hook: &str, operations: &[Operation]) -> 
         })?;
     }
     Ok(root)
-}
-
-/// Runs an operation, and throws the host's failure as an error with its `kind` and `hint`.
-pub(crate) fn invoke(ctx: &Ctx, operation: &str, arguments: Vec<Value>) -> Result<Value> {
-    match crate::host_invoke(operation, &convert::json(ctx, arguments)?) {
-        Ok(reply) => ctx.json_parse(reply),
-        Err(failure) => {
-            let error = Exception::from_message(ctx.clone(), &failure.message)?;
-            error.prop("name", Property::from("Failure").writable().configurable())?;
-            error.set("kind", failure.kind)?;
-            error.set("hint", failure.hint)?;
-            Err(error.throw())
-        }
-    }
 }
 
 /// Adds the function for `operation`, and the objects on the way to it, by means of `attach`.

@@ -3,16 +3,15 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use rquickjs::context::EvalOptions;
 use rquickjs::function::This;
 use rquickjs::object::Property;
-use rquickjs::{Context, IntoJs, Module, Result};
+use rquickjs::{Context, IntoJs, Result};
 
 use crate::context::{self, Operation};
 use crate::event_loop::{EventLoop, Unsettled};
 use crate::failure::{self, Report};
 use crate::registry::{self, Definition, Registry};
-use crate::{Ctx, Function, Object, Value, convert, limits, web};
+use crate::{Ctx, Function, Module, Object, Value, convert, limits, modules, requests, web};
 
 const LOG_ERROR: u8 = 3;
 const COMMAND_ACTIONS: [&str; 3] = ["print", "send_user_message", "error"];
@@ -34,13 +33,14 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(setup_json: String) -> Result<Self> {
+    pub(crate) fn new(setup_json: String, modules: Vec<Module>) -> Result<Self> {
         let runtime = limits::runtime()?;
         let context = Box::leak(Box::new(Context::full(&runtime)?));
         // SAFETY: the context is never freed, and an instance has one thread.
         let ctx = unsafe { Ctx::from_raw(context.as_raw()) };
 
         let setup: Object = ctx.json_parse(setup_json)?.get()?;
+        modules::install(&runtime, modules, setup.get("keepsBytecode")?);
         let operations: Vec<Object> = setup.get("operations")?;
         let operations: Vec<_> = operations
             .iter()
@@ -53,7 +53,14 @@ impl Engine {
         menshen.set("ctx", members.clone())?;
         ctx.globals()
             .prop("menshen", Property::from(menshen).writable().configurable())?;
-        web::install(&ctx)?;
+        let event_loop = EventLoop::install(&runtime, &ctx)?;
+        let surroundings = web::Surroundings {
+            ctx: ctx.clone(),
+            event_loop: event_loop.clone(),
+            time_zone: setup.get("timeZone")?,
+            opens_http: operations.iter().any(|it| it.name == "http.open"),
+        };
+        web::install(surroundings)?;
 
         Ok(Self {
             plugin: setup.get("plugin")?,
@@ -62,14 +69,14 @@ impl Engine {
             members,
             exports: OnceCell::new(),
             registry,
-            event_loop: EventLoop::install(&runtime, &ctx)?,
+            event_loop,
             ctx,
         })
     }
 
     /// Runs the top level, and returns which kinds of thing the script defines.
-    pub(crate) fn load(&self, source: String) -> Outcome<String> {
-        let start = || self.evaluate(source);
+    pub(crate) fn load(&self) -> Outcome<String> {
+        let start = || self.evaluate();
         self.run(None, start, |_| {
             self.registry.borrow_mut().closed = true;
             let hooks = self.defines_functions()?;
@@ -108,7 +115,11 @@ impl Engine {
         let tool = self.registry.borrow().tools.get(name);
         let arguments = || self.ctx.json_parse(args_json);
         self.call(name, tool, arguments, |result| {
-            reply(self.content(result)?, false)
+            if !self.registry.borrow().is_rich(&result) {
+                return reply(self.content(result)?, false);
+            }
+            requests::invoke(&self.ctx, "result.set", vec![result])?;
+            reply("".into_js(&self.ctx)?, false)
         })
         .or_else(|problem| reply(problem.into_js(&self.ctx)?, true))
     }
@@ -149,31 +160,10 @@ impl Engine {
         self.run(Some(&hook), start, convert::content)
     }
 
-    /// A classic script, so that its functions are global, unless it imports or exports.
-    fn evaluate(&self, source: String) -> Result<Value> {
-        let mut options = EvalOptions::default();
-        options.strict = false;
-        options.promise = true;
-        options.filename = Some(self.file.clone());
-        // What the top level throws rejects the promise, so an error here is one of syntax.
-        let as_script = self.ctx.eval_with_options(source.as_str(), options);
-        let keyword = |word: &str| matches!(word, "import" | "export");
-        let starts_statement = |text: &str| {
-            text.trim_start()
-                .split([' ', '{', '"', '*'])
-                .next()
-                .is_some_and(keyword)
-        };
-        if as_script.is_ok() || !source.split(['\n', ';', '}']).any(starts_statement) {
-            return as_script;
-        }
-        self.ctx.catch();
-        failure::take_backtrace(&self.ctx);
-        let (module, done) =
-            Module::declare(self.ctx.clone(), self.file.as_str(), source)?.eval()?;
-        let exports = module.namespace()?;
-        self.exports.get_or_init(|| exports);
-        Ok(done.into_value())
+    fn evaluate(&self) -> Result<Value> {
+        let (done, exports) = modules::evaluate(&self.ctx, &self.file)?;
+        exports.map(|exports| self.exports.set(exports));
+        Ok(done)
     }
 
     /// The built-in globals are not enumerable, so these are the script's own.

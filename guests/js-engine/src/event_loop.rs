@@ -1,8 +1,9 @@
-//! Runs promise jobs and timers until a call has its result.
+//! Runs promise jobs, timers and requests until a call has its result.
 //!
-//! Nothing runs between calls, so the timers that are left when a call ends are cancelled.
+//! Nothing runs between calls, so the timers and requests that are left when a call ends are
+//! cancelled.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::rc::Rc;
@@ -11,7 +12,8 @@ use rquickjs::function::{Opt, Rest};
 use rquickjs::object::Property;
 use rquickjs::{Coerced, Error, Exception, Result, Runtime};
 
-use crate::{Ctx, Function, Value};
+use crate::menshen::host::requests as host;
+use crate::{Ctx, Function, Value, requests};
 
 /// Why a call has no result.
 pub(crate) enum Unsettled {
@@ -38,8 +40,17 @@ struct Timer {
     repeat_micros: Option<u64>,
 }
 
+/// A request in flight, and who is told of its end.
+pub(crate) struct Request {
+    pub(crate) resolve: Function,
+    pub(crate) reject: Function,
+    /// How long a call that has its result still waits for this.
+    pub(crate) linger_micros: u64,
+}
+
 #[derive(Default)]
 struct Pending {
+    requests: HashMap<u32, Request>,
     /// Numbers timers and rejections in the order in which they came.
     sequence: u32,
     timers: HashMap<u32, Timer>,
@@ -61,19 +72,23 @@ impl Pending {
         )));
     }
 
-    fn next_timer(&mut self) -> Option<(u64, u32, Timer)> {
+    fn next_due(&mut self) -> Option<(u64, u32)> {
         loop {
-            let Reverse((when, id)) = self.due.pop()?;
-            if let Some(timer) = self.timers.get(&id) {
-                return Some((when, id, timer.clone()));
+            let Reverse((when, id)) = *self.due.peek()?;
+            if self.timers.contains_key(&id) {
+                return Some((when, id));
             }
+            self.due.pop();
         }
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct EventLoop {
     ctx: Ctx,
     pending: Rc<RefCell<Pending>>,
+    /// How many calls have ended, by which a library tells what is left from an earlier one.
+    pub(crate) calls: Rc<Cell<u32>>,
 }
 
 impl EventLoop {
@@ -81,11 +96,22 @@ impl EventLoop {
         let this = Self {
             ctx: ctx.clone(),
             pending: Rc::default(),
+            calls: Rc::default(),
         };
         this.track_rejections(runtime);
         this.define_timer("setTimeout", "clearTimeout", |_| None)?;
         this.define_timer("setInterval", "clearInterval", Some)?;
         Ok(this)
+    }
+
+    pub(crate) fn watch(&self, id: u32, request: Request) {
+        self.pending.borrow_mut().requests.insert(id, request);
+    }
+
+    pub(crate) fn cancel(&self, id: u32) {
+        if self.pending.borrow_mut().requests.remove(&id).is_some() {
+            host::cancel(id);
+        }
     }
 
     /// Runs what `started` set in motion, and gives its value, or the value that it promised.
@@ -94,9 +120,15 @@ impl EventLoop {
         let outcome = self
             .run_jobs()
             .and(started)
-            .and_then(|value| self.wait_for(value));
+            .and_then(|value| self.wait_for(value))
+            .and_then(|value| self.linger().map(|()| value));
 
         let mut pending = self.pending.borrow_mut();
+        pending
+            .requests
+            .drain()
+            .for_each(|(id, _)| host::cancel(id));
+        self.calls.set(self.calls.get().wrapping_add(1));
         pending.timers.clear();
         pending.due.clear();
         let unhandled = pending
@@ -118,9 +150,58 @@ impl EventLoop {
             if let Some(result) = promise.result() {
                 return result.map_err(|error| Unsettled::caught(&self.ctx, error));
             }
-            let fired = self.fire_next_timer();
+            let due = self.pending.borrow_mut().next_due();
+            let fired = match self.deliver_next_reply(due.map(|(when, _)| when)) {
+                // Neither a busy stream nor a fast timer may keep the other waiting.
+                Some(delivered) => self
+                    .run_jobs()
+                    .and(delivered)
+                    .and_then(|()| self.fire_timer_if_due()),
+                None => self.fire_next_timer(),
+            };
             self.run_jobs().and(fired)?;
         }
+    }
+
+    /// Gives a request that nothing awaits the time to be sent.
+    fn linger(&self) -> std::result::Result<(), Unsettled> {
+        let mut since = None;
+        loop {
+            let longest = self
+                .pending
+                .borrow()
+                .requests
+                .values()
+                .map(|it| it.linger_micros)
+                .max();
+            let Some(longest @ 1..) = longest else {
+                return Ok(());
+            };
+            let end = *since.get_or_insert_with(crate::script_clock) + longest;
+            match self.deliver_next_reply(Some(end)) {
+                Some(delivered) if crate::script_clock() < end => self.run_jobs().and(delivered)?,
+                _ => return self.run_jobs(),
+            }
+        }
+    }
+
+    /// `None` if no request is in flight, or none finishes by `deadline`.
+    fn deliver_next_reply(
+        &self,
+        deadline: Option<u64>,
+    ) -> Option<std::result::Result<(), Unsettled>> {
+        if self.pending.borrow().requests.is_empty() || crate::script_overdue() {
+            return None;
+        }
+        let (id, outcome) =
+            host::wait(deadline.map(|when| when.saturating_sub(crate::script_clock())))?;
+        let request = self.pending.borrow_mut().requests.remove(&id)?;
+        let told = match requests::result(&self.ctx, outcome) {
+            Ok(reply) => request.resolve.call((reply,)),
+            Err(Error::Exception) => request.reject.call((self.ctx.catch(),)),
+            Err(other) => Err(other),
+        };
+        Some(told.map_err(|error| Unsettled::caught(&self.ctx, error)))
     }
 
     /// Goes on after a job has thrown, so that no job is left for the next call to trip over.
@@ -138,9 +219,28 @@ impl EventLoop {
         outcome
     }
 
+    fn fire_timer_if_due(&self) -> std::result::Result<(), Unsettled> {
+        let due = self.pending.borrow_mut().next_due();
+        match due {
+            Some((when, _)) if when <= crate::script_clock() => self.fire_next_timer(),
+            _ => Ok(()),
+        }
+    }
+
     fn fire_next_timer(&self) -> std::result::Result<(), Unsettled> {
-        let next = self.pending.borrow_mut().next_timer();
-        let (when, id, timer) = next.ok_or(Unsettled::Stuck)?;
+        let (when, id) = self
+            .pending
+            .borrow_mut()
+            .next_due()
+            .ok_or(Unsettled::Stuck)?;
+        self.pending.borrow_mut().due.pop();
+        let timer = self
+            .pending
+            .borrow()
+            .timers
+            .get(&id)
+            .cloned()
+            .ok_or(Unsettled::Stuck)?;
         crate::script_sleep_until(when);
         if crate::script_overdue() {
             return Err(Unsettled::Stuck);

@@ -5,11 +5,11 @@ use std::fmt;
 use rquickjs::{Coerced, qjs};
 
 use crate::event_loop::Unsettled;
-use crate::{Ctx, Function, Object, Value, convert};
+use crate::{Ctx, Function, Object, Value, convert, modules};
 
-/// How QuickJS words the errors of a script that expects to load other files.
-const MODULE_ERRORS: [&str; 2] = ["could not load module", "require is not defined"];
-const BUNDLE_HINT: &str = "a plugin is one file: bundle what it imports, with esbuild for example";
+/// How QuickJS words the error of a script that was written for CommonJS.
+const NO_REQUIRE: &str = "require is not defined";
+const BUNDLE_HINT: &str = "use `import`, or bundle what it requires, with esbuild for example";
 
 pub(crate) struct Report {
     /// `main.js:3:12`, or as much of it as is known.
@@ -44,18 +44,21 @@ impl Report {
         let stack = stack.unwrap_or_default();
         let mut frames: Vec<_> = stack
             .lines()
-            .filter_map(|frame| Some((place_in(frame, file)?, frame)))
+            .filter_map(|frame| Some((modules::place_in(frame)?, frame)))
             .collect();
-        frames.dedup_by_key(|(place, _)| *place);
-        let place = match (frames.first(), handler.and_then(|h| line_of(h, file))) {
-            (Some((place, _)), _) => (*place).to_owned(),
-            (None, Some(line)) => format!("{file}:{line}"),
+        frames.dedup_by(|one, other| one.0 == other.0);
+        let place = match (frames.first(), handler.and_then(place_of)) {
+            (Some((place, _)), _) => place.clone(),
+            (None, Some(place)) => place,
             (None, None) => file.to_owned(),
         };
         let callers = frames
             .iter()
             .skip(1)
-            .map(|(_, frame)| (*frame).to_owned())
+            .map(|(place, frame)| match frame.split_once(" (") {
+                Some((function, _)) => format!("{function} ({place})"),
+                None => format!("    at {place}"),
+            })
             .collect();
         ctx.catch();
         Self {
@@ -100,7 +103,7 @@ fn summarize(thrown: &Value) -> String {
     };
     let label = field(error, "kind").or_else(|| field(error, "name"));
     let label = label.as_deref().unwrap_or("Error");
-    let needs_bundling = MODULE_ERRORS.iter().any(|start| message.starts_with(start));
+    let needs_bundling = message.starts_with(NO_REQUIRE);
     match field(error, "hint")
         .as_deref()
         .or(needs_bundling.then_some(BUNDLE_HINT))
@@ -114,12 +117,8 @@ fn field(object: &Object, key: &str) -> Option<String> {
     convert::text(&object.get(key).ok()?).ok()
 }
 
-/// A frame reads `at run (main.js:3:12)`, or `at main.js:3:12` for a syntax error.
-fn place_in<'a>(frame: &'a str, file: &str) -> Option<&'a str> {
-    let frame = frame.trim_end_matches(')');
-    Some(&frame[frame.rfind(&format!("{file}:"))?..])
-}
-
-fn line_of(function: &Function, file: &str) -> Option<u32> {
-    (field(function, "fileName")? == file).then(|| function.get("lineNumber").ok())?
+fn place_of(function: &Function) -> Option<String> {
+    let file = field(function, "fileName")?;
+    let line = modules::original_line(&file, function.get("lineNumber").ok()?)?;
+    Some(format!("{file}:{line}"))
 }

@@ -9,7 +9,10 @@ mod engine;
 mod event_loop;
 mod failure;
 mod limits;
+mod modules;
+mod regex;
 mod registry;
+mod requests;
 mod system;
 mod web;
 
@@ -17,7 +20,7 @@ use std::cell::OnceCell;
 
 use engine::Engine;
 
-wit_bindgen::generate!("engine");
+wit_bindgen::generate!({ world: "engine", generate_all });
 
 // The context lives as long as the instance; see `Engine::new`.
 type Ctx = rquickjs::Ctx<'static>;
@@ -39,9 +42,10 @@ fn with_engine<T>(run: impl FnOnce(&Engine) -> rquickjs::Result<T>) -> T {
 struct Component;
 
 impl Guest for Component {
-    fn init(setup_json: String, source: String) -> Result<String, String> {
-        let engine = Engine::new(setup_json).map_err(|error| format!("cannot start: {error}"))?;
-        ENGINE.with(|cell| cell.get_or_init(|| engine).load(source))
+    fn init(setup_json: String, modules: Vec<Module>) -> Result<String, String> {
+        let engine =
+            Engine::new(setup_json, modules).map_err(|error| format!("cannot start: {error}"))?;
+        ENGINE.with(|cell| cell.get_or_init(|| engine).load())
     }
 
     fn list_tools() -> String {

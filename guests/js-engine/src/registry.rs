@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rquickjs::function::Opt;
-use rquickjs::{Exception, Result};
+use rquickjs::{Exception, Result, Type};
 
 use crate::{Ctx, Function, Object, Value, convert};
 
@@ -45,6 +45,17 @@ pub(crate) struct Registry {
     pub(crate) events: BTreeMap<String, Vec<Function>>,
     /// The host reads the lists once, so anything registered later would never be called.
     pub(crate) closed: bool,
+    /// The prototype of what `menshen.result` returns.
+    rich: Option<Object>,
+}
+
+impl Registry {
+    pub(crate) fn is_rich(&self, result: &Value) -> bool {
+        let object = result
+            .as_object()
+            .filter(|_| self.rich.is_some() && !result.is_proxy());
+        object.is_some_and(|it| it.get_prototype() == self.rich)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,13 +74,21 @@ impl Kind {
 
     fn keys(self) -> &'static [&'static str] {
         match self {
-            Self::Tool => &["name", "description", "parameters", "run"],
+            Self::Tool => &[
+                "name",
+                "description",
+                "parameters",
+                "title",
+                "annotations",
+                "outputSchema",
+                "run",
+            ],
             Self::Command => &["name", "description", "run"],
         }
     }
 }
 
-/// The object with `tool`, `command` and `on`.
+/// The object with `tool`, `command`, `on` and `result`.
 pub(crate) fn interface(ctx: &Ctx, registry: &Rc<RefCell<Registry>>) -> Result<Object> {
     let menshen = Object::new(ctx.clone())?;
     for kind in [Kind::Tool, Kind::Command] {
@@ -77,6 +96,9 @@ pub(crate) fn interface(ctx: &Ctx, registry: &Rc<RefCell<Registry>>) -> Result<O
         let method = move |ctx: Ctx, given: Opt<Value>| define(&ctx, &registry, kind, given.0);
         menshen.set(kind.method(), Function::new(ctx.clone(), method)?)?;
     }
+    let own = registry.clone();
+    let result = move |ctx: Ctx, given: Opt<Value>| rich_result(&ctx, &own, given.0);
+    menshen.set("result", Function::new(ctx.clone(), result)?)?;
     let registry = registry.clone();
     let on = move |ctx: Ctx, event: Opt<Value>, handler: Opt<Value>| {
         let event = event.0.and_then(Value::into_string);
@@ -99,6 +121,32 @@ pub(crate) fn interface(ctx: &Ctx, registry: &Rc<RefCell<Registry>>) -> Result<O
     };
     menshen.set("on", Function::new(ctx.clone(), on)?)?;
     Ok(menshen)
+}
+
+fn rich_result(ctx: &Ctx, registry: &RefCell<Registry>, given: Option<Value>) -> Result<Object> {
+    const KEYS: [&str; 3] = ["content", "structuredContent", "isError"];
+    let wrong = || {
+        misuse(
+            ctx,
+            "result",
+            &format!("it takes one object: {{ {} }}", KEYS.join(", ")),
+        )
+    };
+    let result = Object::new(ctx.clone())?;
+    for field in given
+        .and_then(Value::into_object)
+        .ok_or_else(wrong)?
+        .props::<String, Value>()
+    {
+        match field? {
+            (key, value) if KEYS.contains(&&*key) => result.set(key, value)?,
+            _ => return Err(wrong()),
+        }
+    }
+    let fresh = Object::new(ctx.clone())?;
+    let prototype = registry.borrow_mut().rich.get_or_insert(fresh).clone();
+    result.set_prototype(Some(&prototype))?;
+    Ok(result)
 }
 
 fn define(ctx: &Ctx, registry: &RefCell<Registry>, kind: Kind, given: Option<Value>) -> Result<()> {
@@ -134,12 +182,23 @@ fn define(ctx: &Ctx, registry: &RefCell<Registry>, kind: Kind, given: Option<Val
     let mut listing = vec![("name", name), ("description", description)];
     if kind == Kind::Tool {
         let parameters = field("parameters", r#"{"type":"object","properties":{}}"#)?;
-        if parameters.type_of() != rquickjs::Type::Object {
+        if parameters.type_of() != Type::Object {
             return Err(wrong(
                 "`parameters` must be a JSON Schema, which is an object",
             ));
         }
         listing.push(("parameters", parameters));
+        for (key, kind) in [
+            ("title", Type::String),
+            ("annotations", Type::Object),
+            ("outputSchema", Type::Object),
+        ] {
+            match this.get::<_, Value>(key)? {
+                value if value.is_undefined() => {}
+                value if value.type_of() == kind => listing.push((key, value)),
+                _ => return Err(wrong(&format!("`{key}` must be of type {kind}"))),
+            }
+        }
     }
     let listing = convert::json_object(ctx, &listing)?;
 

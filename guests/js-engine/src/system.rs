@@ -1,5 +1,7 @@
 //! The clock and the entropy that QuickJS's C code asks for.
 
+use std::mem::MaybeUninit;
+
 #[unsafe(no_mangle)]
 extern "C" fn __rquickjs_host_now_us() -> f64 {
     crate::script_date()
@@ -18,4 +20,26 @@ unsafe extern "C" fn __wrap_getentropy(buffer: *mut u8, length: usize) -> i32 {
     // SAFETY: both are valid for `length` bytes, and `bytes` is a new allocation.
     unsafe { buffer.copy_from_nonoverlapping(bytes.as_ptr(), length) };
     0
+}
+
+/// The `struct tm` of wasi-libc.
+#[repr(C)]
+#[derive(Default)]
+struct BrokenDownTime {
+    calendar: [i32; 9],
+    utc_offset: i32,
+    zone_name: u32,
+    nanoseconds: i32,
+}
+
+/// QuickJS reads only the offset. `build.rs` routes `localtime_r` here.
+#[unsafe(no_mangle)]
+extern "C" fn __wrap_localtime_r<'a>(
+    seconds: &i64,
+    time: &'a mut MaybeUninit<BrokenDownTime>,
+) -> &'a BrokenDownTime {
+    time.write(BrokenDownTime {
+        utc_offset: crate::script_utc_offset(None, *seconds).unwrap_or(0),
+        ..BrokenDownTime::default()
+    })
 }
