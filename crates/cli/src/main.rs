@@ -11,7 +11,7 @@ use tokio::runtime::Builder;
 
 use crate::commands::{
     Status, agent, audit, bindings, build, call, check, completions, launcher, mcp, new, plugin,
-    tools,
+    secret, tools,
 };
 
 /// Run plugins that you do not trust, under exactly the grants that you give them
@@ -49,6 +49,9 @@ enum Command {
     Completions(completions::Args),
     /// Inspect, pack, install and manage packages
     Plugin(plugin::Args),
+    /// Keep secrets for plugins, in a file that only you can read
+    #[command(subcommand)]
+    Secret(secret::Command),
     /// Show what plugins asked for, and what the gate decided
     Audit(audit::Args),
     /// Print the smallest config entry that covers what a plugin asked for
@@ -73,6 +76,7 @@ impl Command {
             Self::Bindings(args) => bindings::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Plugin(args) => plugin::run(args).await,
+            Self::Secret(command) => secret::run(command),
             Self::Audit(args) => audit::run(&args),
             Self::Suggest(args) => audit::suggest(args),
             Self::Launcher(command) => launcher::run(command).await,
@@ -88,7 +92,9 @@ impl Command {
             // The keyboard must answer while a tool or a plugin computes.
             Self::Agent(args) if args.is_interactive() => Builder::new_multi_thread(),
             Self::Agent(_) => Builder::new_current_thread(),
-            Self::Plugin(_) | Self::Audit(_) | Self::Suggest(_) => Builder::new_current_thread(),
+            Self::Plugin(_) | Self::Secret(_) | Self::Audit(_) | Self::Suggest(_) => {
+                Builder::new_current_thread()
+            }
             Self::Mcp(_) => Builder::new_multi_thread(),
             Self::Launcher(_) | Self::Bindings(_) => Builder::new_current_thread(),
             Self::New(_) | Self::Build(_) | Self::Completions(_) => Builder::new_current_thread(),

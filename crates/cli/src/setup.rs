@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use menshen::package::Packages;
 use menshen::{
-    Catalog, ChildCompiler, Export, FrontEnd, Host, HostBuilder, Plan, Plugins, Source, Startup,
-    Terminal, default_home,
+    Catalog, ChildCompiler, Export, FrontEnd, Host, HostBuilder, Limits, Plan, Plugins, Source,
+    Startup, Terminal, default_home,
 };
 use menshen_tools::{Serving, Toolbox};
 
@@ -21,12 +21,15 @@ pub(crate) struct SourceArgs {
     /// Use this config file in place of your own
     #[arg(long, value_name = "FILE", conflicts_with = "plugin")]
     pub(crate) config: Option<PathBuf>,
-    /// Load just this .wasm or .js file
+    /// Load just this .wasm, .js or .ts file
     #[arg(long, value_name = "FILE")]
     pub(crate) plugin: Option<PathBuf>,
     /// Grant that plugin a capability, such as fs:read or network:host=example.com
     #[arg(long, value_name = "CAPABILITY", requires = "plugin")]
     pub(crate) allow: Vec<String>,
+    /// Set a limit for this run, such as max_read_mb=64 or timeout_ms=5000
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) limit: Vec<Limits>,
     /// Use the project's .menshen/config.toml for this run, though you have not trusted it
     #[arg(long)]
     pub(crate) approve: bool,
@@ -78,11 +81,13 @@ impl SourceArgs {
         config: Option<PathBuf>,
         plugin: Option<PathBuf>,
         allow: Vec<String>,
+        limit: Vec<Limits>,
     ) -> Self {
         Self {
             config,
             plugin,
             allow,
+            limit,
             ..Self::default()
         }
     }
@@ -93,6 +98,7 @@ impl SourceArgs {
             .approve_project(self.approve)
             .config_keys(menshen_agent::CONFIG_KEYS)
             .config_keys(menshen_launcher::CONFIG_KEYS);
+        let startup = self.limit.iter().copied().fold(startup, Startup::limits);
         Ok(match (&self.config, &self.plugin) {
             (Some(file), _) => startup.only_config(file),
             (None, Some(file)) => {

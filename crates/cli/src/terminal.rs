@@ -1,6 +1,7 @@
 //! Everything that the command line prints. Results go to stdout, and the rest to stderr.
 
 mod forgery;
+mod progress;
 mod signals;
 
 use std::fmt::Display;
@@ -9,10 +10,10 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use indicatif::ProgressBar;
 use menshen::{Config, Terminal, one_line, printable, stderr};
 use serde::Serialize;
 
+pub(crate) use self::progress::ProgressBar;
 pub(crate) use self::signals::Signals;
 
 pub(crate) fn error(message: impl Display) {
@@ -63,8 +64,12 @@ pub(crate) fn json_lines(values: &[impl Serialize]) -> anyhow::Result<()> {
     write_json(&lines.collect::<Result<Vec<_>, _>>()?.join("\n"))
 }
 
-/// What JSON allows raw but a terminal would act on is written as an escape.
 fn write_json(text: &str) -> anyhow::Result<()> {
+    write_stdout(&safe_json(text))
+}
+
+/// What JSON allows raw but a terminal would act on is written as an escape.
+pub(crate) fn safe_json(text: &str) -> String {
     let mut json = String::new();
     for c in text.chars() {
         match printable(c.encode_utf8(&mut [0; 4])) {
@@ -72,7 +77,7 @@ fn write_json(text: &str) -> anyhow::Result<()> {
             std::borrow::Cow::Owned(_) => json += &format!("\\u{:04x}", u32::from(c)),
         }
     }
-    write_stdout(&json)
+    json
 }
 
 fn write_stdout(text: &str) -> anyhow::Result<()> {
@@ -133,7 +138,7 @@ pub(crate) fn compiling(plugin: &str) -> Compiling {
         if !still_going(NOTICEABLE) {
             return;
         }
-        let spinner = ProgressBar::new_spinner();
+        let spinner = indicatif::ProgressBar::new_spinner();
         if spinner.is_hidden() {
             return note(message);
         }

@@ -5,16 +5,17 @@
 //! reply. A guest cannot be run again from the start, so its call is parked until then.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow::{Break, Continue};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use menshen::{Answer, ToolOutput};
+use menshen::{Answer, Progress, ToolOutput};
 use parking_lot::Mutex;
 use rmcp::model::{
-    CallToolResponse, CallToolResult, ContentBlock, ElicitRequest, ElicitResult, InputRequest,
-    InputRequests, InputRequiredResult, InputResponses,
+    CallToolResponse, CallToolResult, ElicitRequest, ElicitResult, InputRequest, InputRequests,
+    InputRequiredResult, InputResponses, ProgressNotificationParam,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
@@ -27,6 +28,7 @@ use crate::question;
 const MAX_CALLS: u32 = 256;
 /// The plugin takes no other call while a question is open, and a client may never answer.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(300);
+const MAX_UNSENT_REPORTS: usize = 128;
 const INPUT_KEY: &str = "confirmation";
 
 /// A call that has started. Dropping it stops the guest.
@@ -34,6 +36,9 @@ pub(crate) struct Call {
     tool: String,
     output: Pin<Box<dyn Future<Output = ToolOutput> + Send>>,
     questions: mpsc::Receiver<Asked>,
+    reports: mpsc::Receiver<Progress>,
+    /// The progress that the client last heard of.
+    done: f64,
     _place: OwnedSemaphorePermit,
 }
 
@@ -55,20 +60,23 @@ impl Calls {
         }
     }
 
-    /// `run` is given the place to send its questions.
+    /// `run` is given the places to send its questions and its progress.
     pub(crate) fn start<F: Future<Output = ToolOutput> + Send + 'static>(
         &self,
         tool: &str,
-        run: impl FnOnce(mpsc::Sender<Asked>) -> F,
+        run: impl FnOnce(mpsc::Sender<Asked>, mpsc::Sender<Progress>) -> F,
     ) -> Result<Call, ErrorData> {
         let place = Arc::clone(&self.places).try_acquire_owned().map_err(|_| {
             ErrorData::internal_error(format!("{MAX_CALLS} calls are already in progress"), None)
         })?;
         let (ask, questions) = mpsc::channel(1);
+        let (report, reports) = mpsc::channel(MAX_UNSENT_REPORTS);
         Ok(Call {
             tool: tool.to_owned(),
-            output: Box::pin(run(ask)),
+            output: Box::pin(run(ask, report)),
             questions,
+            reports,
+            done: f64::NEG_INFINITY,
             _place: place,
         })
     }
@@ -107,9 +115,23 @@ impl Calls {
             .protocol_version()
             .is_none_or(|it| it.has_initialize());
         loop {
-            let Asked { question, answer } = tokio::select! {
-                output = &mut call.output => return Ok(result_of(output).into()),
-                Some(asked) = call.questions.recv() => asked,
+            // Beside the guest, so that a client that is slow to read does not hold it up.
+            let reporting = async {
+                report(&mut call.reports, &mut call.done, context).await;
+                std::future::pending().await
+            };
+            let event = tokio::select! {
+                output = &mut call.output => Break(output),
+                Some(asked) = call.questions.recv() => Continue(asked),
+                never = reporting => never,
+            };
+            let Asked { question, answer } = match event {
+                Continue(asked) => asked,
+                Break(output) => {
+                    call.reports.close();
+                    report(&mut call.reports, &mut call.done, context).await;
+                    return Ok(result_of(&output)?.into());
+                }
             };
             if !can_ask {
                 continue;
@@ -159,11 +181,37 @@ fn pass_on(reply: Option<ElicitResult>, answer: oneshot::Sender<Answer>) {
     }
 }
 
-pub(crate) fn result_of(output: ToolOutput) -> CallToolResult {
-    let content = vec![ContentBlock::text(output.content)];
-    if output.is_error {
-        CallToolResult::error(content)
-    } else {
-        CallToolResult::success(content)
+/// Sends each report to a client that has asked for them. MCP wants each to be further along.
+async fn report(
+    reports: &mut mpsc::Receiver<Progress>,
+    done: &mut f64,
+    context: &RequestContext<RoleServer>,
+) {
+    while let Some(progress) = reports.recv().await {
+        if let Some(token) = context
+            .meta
+            .get_progress_token()
+            .filter(|_| progress.done > *done)
+        {
+            *done = progress.done;
+            let mut notification = ProgressNotificationParam::new(token, progress.done);
+            (notification.total, notification.message) = (progress.total, progress.message);
+            // The call goes on whether or not the client hears of it.
+            let _ = context.peer.notify_progress(notification).await;
+        }
     }
+}
+
+pub(crate) fn result_of(output: &ToolOutput) -> Result<CallToolResult, ErrorData> {
+    let mut whole = output.to_mcp();
+    let content = serde_json::from_value(whole["content"].take())
+        .map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+    let mut result = match output.is_error {
+        true => CallToolResult::error(content),
+        false => CallToolResult::success(content),
+    };
+    result.structured_content = whole
+        .get_mut("structuredContent")
+        .map(serde_json::Value::take);
+    Ok(result)
 }

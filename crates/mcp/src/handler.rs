@@ -13,9 +13,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 use tokio::sync::SetOnce;
 
+use crate::Toolbox;
 use crate::calls::{Calls, result_of};
 use crate::confirmations::ClientUser;
-use crate::{Toolbox, schema};
 
 const INSTRUCTIONS: &str = "These tools are sandboxed plugins. When one is denied access, its \
     error says which setting would allow it. That setting is the user's to change: tell them.";
@@ -80,14 +80,16 @@ impl<T: Toolbox> Handler<T> {
             .ok_or_else(|| unknown(name, offered))?;
         let arguments = Value::from(request.arguments.unwrap_or_default());
         // MCP makes this the tool's error and not the protocol's, so that the model sees it.
-        if let Err(misfit) = schema::check(&tool.parameters, &arguments) {
-            return Ok(result_of(ToolOutput::error(misfit)).into());
+        if let Err(misfit) = tool.check_arguments(&arguments) {
+            return Ok(result_of(&ToolOutput::error(misfit))?.into());
         }
         let (toolbox, tool) = (Arc::clone(toolbox), name.to_owned());
-        let call = self.calls.start(name, |questions| {
+        let call = self.calls.start(name, |questions, reports| {
+            // A client that reads too slowly misses some.
+            let plugin = plugin.reporting(move |progress| drop(reports.try_send(progress)));
             let plugin = match self.asks_client {
                 true => plugin.asking(ClientUser(Some(questions))),
-                false => plugin.clone(),
+                false => plugin,
             };
             async move { toolbox.call(&plugin, &tool, arguments).await }
         })?;
@@ -107,8 +109,16 @@ impl<T: Toolbox> ServerHandler for Handler<T> {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let offered = self.loaded.wait().await.offered.iter().cloned();
-        let tools = offered.map(|tool| Tool::new(tool.name, tool.description, tool.parameters));
+        let Loaded { toolbox, offered } = self.loaded.wait().await;
+        let tools = offered.iter().cloned().map(|spec| {
+            let own = toolbox.plugins().tool(&spec.name).map(|(_, tool)| tool);
+            let annotations = own.and_then(|it| it.annotations.clone());
+            let mut tool = Tool::new(spec.name, spec.description, spec.parameters);
+            tool.title = own.and_then(|it| it.title.clone());
+            tool.annotations = annotations.and_then(|it| serde_json::from_value(it.into()).ok());
+            tool.output_schema = spec.output_schema.map(Arc::new);
+            tool
+        });
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 

@@ -18,7 +18,6 @@ mod calls;
 mod confirmations;
 mod handler;
 mod question;
-mod schema;
 mod stdio;
 
 use std::sync::Arc;

@@ -1,7 +1,10 @@
 //! What a plugin's exports return.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::content::RichResult;
 
 /// A kind of export that a host may call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,6 +52,33 @@ pub struct Tool {
     /// The JSON Schema of its arguments.
     #[serde(default = "no_parameters")]
     pub parameters: Value,
+    /// Its name for people.
+    #[serde(
+        default,
+        deserialize_with = "lenient",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub title: Option<String>,
+    /// What its author says of its effects, such as `readOnlyHint`. Nothing verifies that.
+    #[serde(
+        default,
+        deserialize_with = "lenient",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub annotations: Option<Map<String, Value>>,
+    /// The JSON Schema of its structured result.
+    #[serde(rename = "outputSchema")]
+    #[serde(
+        default,
+        deserialize_with = "lenient",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub output_schema: Option<Map<String, Value>>,
+}
+
+/// The first release ignored these keys, so a value of another type must not fail the load.
+fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Option<T>, D::Error> {
+    Ok(T::deserialize(Value::deserialize(from)?).ok())
 }
 
 fn no_parameters() -> Value {
@@ -59,11 +89,15 @@ fn no_parameters() -> Value {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolOutput {
-    /// The result, or what went wrong.
+    /// The result, or what went wrong. For a rich result it is the text, with a line in place of
+    /// each image or other file.
     pub content: String,
     /// Whether the tool ran and failed.
     #[serde(default)]
     pub is_error: bool,
+    /// The whole result, where that is more than text.
+    #[serde(skip)]
+    pub rich: Option<Box<RichResult>>,
 }
 
 impl ToolOutput {
@@ -77,6 +111,7 @@ impl ToolOutput {
         Self {
             content: content.into(),
             is_error: false,
+            rich: None,
         }
     }
 
@@ -85,6 +120,7 @@ impl ToolOutput {
         Self {
             content: content.into(),
             is_error: true,
+            rich: None,
         }
     }
 }

@@ -5,8 +5,9 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use menshen_gate::{Consent, GateBuilder, Operation, Output, Workspace};
+use menshen_gate::{Consent, Credential, GateBuilder, Operation, Output, Workspace};
 
+use crate::SecretStore;
 use crate::abi::Export;
 use crate::config::{Config, default_home};
 use crate::error::SetupError;
@@ -168,14 +169,18 @@ impl HostBuilder {
         protected.hide(&cache_dir, "the compile cache");
         // Some MCP clients start a server in `/`, and `/proc/self/environ` holds every secret.
         protected.hide("/proc".as_ref(), "/proc");
-        self.config.protect(protected);
-        self.config
-            .protect_others(protected, &home, gate.workspace().root());
-        Ok(Host {
+        // A store that cannot be read gives no plugin a value, and says so when one is asked for.
+        for value in SecretStore::new(&home).read().unwrap_or_default().values() {
+            protected.hide_value(value, Credential::Secret);
+        }
+        let host = Host {
             gate,
             runtime: Arc::new(runtime),
             conventions: Arc::new(self.conventions),
             home: home.into(),
-        })
+        };
+        self.config.protect(host.guard());
+        (self.config).protect_others(host.guard(), host.home(), host.workspace().root());
+        Ok(host)
     }
 }

@@ -9,9 +9,9 @@ use menshen_policy::{Catalog, standard};
 
 use crate::abi::Export;
 use crate::builder::HostBuilder;
-use crate::config::Config;
+use crate::config::{Config, Guard};
 use crate::error::LoadError;
-use crate::load::{Candidate, candidates};
+use crate::load::{Candidate, candidates, try_out};
 use crate::plugin::Plugin;
 use crate::plugins::Plugins;
 use crate::runtime::Runtime;
@@ -93,7 +93,14 @@ impl Host {
     /// Protects what a config that was read again names, as [`HostBuilder::config`] does for the
     /// first one.
     pub fn protect(&self, config: &Config) {
-        config.protect(self.protected());
+        config.protect(self.guard());
+    }
+
+    pub(crate) fn guard(&self) -> Guard<'_> {
+        Guard {
+            protected: self.protected(),
+            runtime: &self.runtime,
+        }
     }
 
     /// Where its state lives.
@@ -124,6 +131,21 @@ impl Host {
         }
     }
 
+    /// Each tool that these plugins offer when they are granted nothing, after its plugin's name.
+    /// One that does not start has none.
+    pub async fn tool_names(
+        &self,
+        sources: impl IntoIterator<Item = Source>,
+    ) -> Vec<(String, String)> {
+        let mut names = Vec::new();
+        for candidate in candidates(self, sources).into_iter().flatten() {
+            let plugin = candidate.source.name();
+            let tools = try_out(self, candidate.source).await.unwrap_or_default();
+            names.extend(tools.into_iter().map(|tool| (plugin.clone(), tool)));
+        }
+        names
+    }
+
     /// Loads plugins in order. One that fails is reported, and the others still load.
     pub async fn load_all(&self, sources: impl IntoIterator<Item = Source>) -> Plugins {
         self.replace(&[], candidates(self, sources)).await
@@ -143,8 +165,11 @@ impl Host {
     async fn replace(
         &self,
         running: &[Plugin],
-        candidates: Vec<Result<Candidate, LoadError>>,
+        mut candidates: Vec<Result<Candidate, LoadError>>,
     ) -> Plugins {
+        for candidate in candidates.iter_mut().flatten() {
+            candidate.find_imports(self).await;
+        }
         let (mut plugins, mut errors, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
         // Side by side, plugins use up each other's wall time, so only start hooks ask for it.
         let has_hook = |candidate: &Candidate| candidate.source.start_hook.is_some();

@@ -1,6 +1,6 @@
 //! Run plugins that you do not trust.
 //!
-//! A plugin is a WebAssembly component or a JavaScript file. It can touch nothing until it is
+//! A plugin is a WebAssembly component, or a JavaScript or TypeScript file. It can touch nothing until it is
 //! granted a capability, each of its requests passes one gate, and each refusal says how to allow
 //! it.
 //!
@@ -23,8 +23,10 @@ pub mod bindings;
 pub mod blocking;
 mod builder;
 mod config;
+mod content;
 mod error;
 mod host;
+mod limits;
 mod load;
 mod origin;
 pub mod package;
@@ -33,6 +35,8 @@ mod plugins;
 mod reach;
 mod review;
 mod runtime;
+mod schema;
+mod secrets;
 mod source;
 mod startup;
 mod suggest;
@@ -42,14 +46,16 @@ mod terminal;
 pub use abi::{Command, CommandAction, Export, Tool, ToolOutput};
 pub use builder::HostBuilder;
 pub use config::{Config, default_home};
+pub use content::{Content, Resource, ResourceContents, RichResult};
 pub use error::{CallError, CallErrorKind, LoadError, SetupError};
 pub use host::Host;
+pub use limits::Limits;
 pub use menshen_gate::{
-    Access, Act, Answer, Approvals, Budget, Call, Caller, Consent, Credential, Description, Draft,
-    EntryKind, Field, Folder, FolderEntry, FolderPath, Incoming, Lease, Level, Line, LineKind,
-    Operation, Outgoing, Output, Permit, Place, Protected, Question, Request, SharedConsent,
-    Signature, Stat, Store, TimeLimit, Type, Walk, Withheld, Workspace, audit, disk, effects,
-    stderr,
+    Access, Act, Answer, Approvals, Blob, Budget, Call, Caller, Consent, Credential, Description,
+    Draft, EntryKind, Field, Folder, FolderEntry, FolderPath, Incoming, Lease, Level, Line,
+    LineKind, Operation, Outgoing, Output, Permit, Place, Progress, Protected, Question, Request,
+    SharedConsent, Signature, Stat, Store, TimeLimit, Type, Walk, Withheld, Workspace, audit, disk,
+    effects, stderr,
 };
 pub use menshen_policy::{
     Allowed, Capability, CapabilityError, Catalog, ConfigError, ConfigFile, Failure, FailureKind,
@@ -60,6 +66,7 @@ pub use plugin::{Delivery, Plugin};
 pub use plugins::Plugins;
 pub use review::{Review, Unmet};
 pub use runtime::ChildCompiler;
+pub use secrets::SecretStore;
 pub use source::Source;
 pub use startup::{Plan, Startup};
 pub use suggest::suggest;

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use menshen_gate::{Caller, Credential, Profile, Secrets};
-use menshen_policy::{Grants, one_line};
+use menshen_policy::{Grants, Secret, one_line, shell_word};
 
-use crate::config::protect_plugins;
+use crate::abi::Export;
 use crate::error::LoadError;
 use crate::host::Host;
 use crate::origin::Origin;
-use crate::plugin::{Plugin, used_exports};
-use crate::reach;
-use crate::runtime::Guest;
-use crate::source::{Source, digest};
+use crate::package::default_settings;
+use crate::plugin::{Plugin, list, used_exports};
+use crate::runtime::{Bundle, Guest};
+use crate::source::{Digest, Source, digest};
+use crate::{SecretStore, Tool, reach};
 
 /// It becomes the name of a folder.
 const MAX_NAME_BYTES: usize = 255;
@@ -26,6 +27,8 @@ pub(crate) struct Candidate {
     grants: Grants,
     warnings: Vec<String>,
     pub(crate) source: Source,
+    /// A script with its imports, once they have been looked for.
+    bundle: Option<Result<Bundle, String>>,
 }
 
 /// Expands folders, parses grants and refuses plugins that would share a store. All their files
@@ -37,7 +40,7 @@ pub(crate) fn candidates(
     let (sources, protected) = (Vec::from_iter(sources), host.protected());
     for source in &sources {
         if let Origin::Path(path) = &source.origin {
-            protect_plugins(protected, path);
+            host.guard().protect_plugins(path);
         }
         for secret in &source.secrets {
             protected.hide_variable(&secret.env, Credential::Secret);
@@ -112,14 +115,26 @@ impl Candidate {
             .data_dir
             .clone()
             .unwrap_or_else(|| host.home().join("extensions").join(&name));
-        let (grants, warnings) = reach::resolve(grants?, host.workspace());
+        let (grants, mut warnings) = reach::resolve(grants?, host.workspace());
+        warnings.extend(unmet_inputs(&source));
         Ok(Self {
             name,
             data_dir,
             grants,
             warnings,
             source,
+            bundle: None,
         })
+    }
+
+    /// Finds what a script imports, and puts that off limits. No code of the plugin runs.
+    pub(crate) async fn find_imports(&mut self, host: &Host) {
+        if self.bundle.is_none() && self.source.origin.is_script() {
+            let bundle = host
+                .runtime
+                .bundle(&self.name, &self.source.origin, &host.gate);
+            self.bundle = Some(Box::pin(bundle).await);
+        }
     }
 
     /// Whether `running` is this same plugin, and holds no more than it is now granted.
@@ -139,15 +154,17 @@ impl Candidate {
         Plugin::start(host, self.guest(host).await?, warnings).await
     }
 
-    async fn guest(self, host: &Host) -> Result<Guest, String> {
+    async fn guest(mut self, host: &Host) -> Result<Guest, String> {
+        self.find_imports(host).await;
         let Self {
             name,
             data_dir,
             grants,
             source,
+            bundle,
             ..
         } = self;
-        let secrets = Secrets::from_env(&source.secrets, &grants).map_err(|why| why.to_string())?;
+        let secrets = read_secrets(host, &source.secrets, &grants)?;
         for name in grants
             .named("env:read")
             .iter()
@@ -157,51 +174,131 @@ impl Candidate {
                 .check_variable(&name)
                 .map_err(|why| why.to_string())?;
         }
-        let program = host.runtime.program(&name, &verified(&source)?).await?;
+        let program = match bundle.transpose()? {
+            Some(bundle) => {
+                verify(&source, || (bundle.digest(), bundle.files()))?;
+                host.runtime
+                    .script(&name, bundle, source.time_zone.as_deref())
+                    .await?
+            }
+            None => host.runtime.component(&name, &verified(&source)?).await?,
+        };
         let program = program.giving_way(&host.conventions.reserved_tools, &name);
         let mut profile = Profile::new(name, grants, data_dir);
         profile.file = source.origin.file();
         profile.secrets = secrets;
         profile.config = source.config.clone();
         profile.approvals = source.approvals.clone();
-        profile.requests_per_minute = source.requests_per_minute;
+        profile.requests_per_minute = source.limits.requests_per_minute;
+        profile.max_read_mb = source.limits.max_read_mb;
+        profile.http_timeout_ms = source.limits.http_timeout_ms;
+        profile.write_quota_mb = source.limits.write_quota_mb;
         let caller = Caller::new(Arc::clone(&host.gate), profile);
         let runtime = Arc::clone(&host.runtime);
         Ok(Guest::new(runtime, program, caller, &source))
     }
 }
 
-/// Goes as far with loading as it takes to know that the host can call the plugin.
-pub(crate) async fn try_out(host: &Host, source: Source) -> Result<(), String> {
-    let grants = source.asked.grants(host.catalog());
-    let guest = Candidate::new(host, source, grants)?.guest(host).await?;
+/// The environment comes first, so that one run can use another value.
+fn read_secrets(host: &Host, secrets: &[Secret], grants: &Grants) -> Result<Secrets, String> {
+    let variable = |name: &str| std::env::var(name).ok().filter(|it| !it.trim().is_empty());
+    let stored = match secrets.iter().all(|it| variable(it.env.trim()).is_some()) {
+        true => Default::default(),
+        false => SecretStore::new(host.home())
+            .read()
+            .map_err(|it| it.to_string())?,
+    };
+    let value = |name: &str| variable(name).or_else(|| stored.get(name).cloned());
+    Secrets::read(secrets, grants, value).map_err(|why| why.to_string())
+}
+
+/// What a package's manifest says in vain, or asks for and has not been given.
+fn unmet_inputs(source: &Source) -> Vec<String> {
+    let Some(manifest) = source.manifest() else {
+        return Vec::new();
+    };
+    let (inputs, lacks) = (manifest.inputs(), |name| !source.config.contains_key(name));
+    let warning = |what: &str, name: &str, flag: String| {
+        let id = shell_word(manifest.id());
+        let how = (source.command.iter()).map(|it| format!(" (run: {it} configure {id} {flag})"));
+        format!("needs the {what} `{name}`{}", String::from_iter(how))
+    };
+    let settings = (inputs
+        .settings
+        .iter()
+        .filter(|it| it.required && lacks(&it.name)))
+    .map(|it| warning("setting", &it.name, format!("--set {}=VALUE", it.name)));
+    let folders = (inputs.folders.iter().filter(|it| lacks(&it.name)))
+        .map(|it| warning("folder", &it.name, format!("--folder {}=PATH", it.name)));
+    let secrets = (inputs.secrets.iter())
+        .filter(|wanted| !source.secrets.iter().any(|it| wanted.is_met_by(it)))
+        .map(|it| warning("secret", &it.env, format!("--secret {}", it.env)));
+    let ignored = manifest.warnings().iter().cloned();
+    ignored
+        .chain(settings)
+        .chain(folders)
+        .chain(secrets)
+        .collect()
+}
+
+/// Goes as far with loading as it takes to know that the host can call the plugin, with nothing
+/// granted. Returns the names of its tools.
+pub(crate) async fn try_out(host: &Host, source: Source) -> Result<Vec<String>, String> {
+    let mut bare = Source::new(source.origin.clone()).written_in(source.asked.front_end);
+    // Under its own name, code that nobody has approved could write in an installed version's log.
+    let name = format!("{} (under review)", source.name());
+    match &mut bare.origin {
+        Origin::Memory { name: own, .. } => *own = name,
+        _ => bare.name = Some(name),
+    }
+    bare.config = source.manifest().map(default_settings).unwrap_or_default();
+    let grants = bare.asked.grants(host.catalog());
+    let guest = Candidate::new(host, bare, grants)?.guest(host).await?;
     match used_exports(&guest, &host.conventions).await {
         // A script's top level may fail merely for want of a grant that it will have.
-        Err(why) if !guest.caller().was_refused() => Err(why),
-        _ => Ok(()),
+        Err(_) if guest.caller().was_refused() => Ok(Vec::new()),
+        Err(why) => Err(why),
+        Ok(used) => {
+            let tools = list::<Tool>(&guest, &used, Export::Tools).await;
+            Ok(tools.into_iter().flatten().map(|tool| tool.name).collect())
+        }
     }
 }
 
 /// A pinned file is read once, so the bytes that are checked here are the bytes that run.
 fn verified(source: &Source) -> Result<Origin, String> {
-    if source.sha256.is_none() && source.trusted_files.is_none() {
+    if source.sha256.is_none() && source.trusted.is_none() {
         return Ok(source.origin.clone());
     }
     let code = source.origin.read()?;
-    let digest = digest(&code.bytes);
-    if let Some(expected) = &source.sha256
-        && *expected != hex::encode(digest)
-    {
-        return Err(format!(
-            "its sha256 is {}, and the config says {expected}",
-            hex::encode(digest)
-        ));
-    }
-    if let (Some(trusted), Origin::Path(path)) = (&source.trusted_files, &source.origin)
-        && trusted.get(path) != Some(&digest)
-    {
-        return Err("it has changed since the project's config was trusted".to_owned());
-    }
+    let own = digest(&code.bytes);
+    verify(source, || (own, vec![(code.file_name.clone(), own)]))?;
     let name = source.name();
     Ok(Origin::Memory { name, code })
+}
+
+/// `digests` gives that of the whole plugin, and then those of its files, its own first.
+fn verify(
+    source: &Source,
+    digests: impl FnOnce() -> (Digest, Vec<(String, Digest)>),
+) -> Result<(), String> {
+    if source.sha256.is_none() && source.trusted.is_none() {
+        return Ok(());
+    }
+    let (whole, files) = digests();
+    let whole = hex::encode(whole);
+    if let Some(expected) = source.sha256.as_ref().filter(|it| **it != whole) {
+        let with = if files.len() > 1 {
+            ", with its imports,"
+        } else {
+            ""
+        };
+        return Err(format!(
+            "its sha256{with} is {whole}, and the config says {expected}"
+        ));
+    }
+    match (&source.trusted, &source.origin) {
+        (Some(trusted), Origin::Path(path)) => trusted.check(path, &files),
+        _ => Ok(()),
+    }
 }

@@ -1,5 +1,6 @@
 //! Where a plugin's code comes from, and reading it.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,6 +28,8 @@ pub(crate) enum Origin {
 pub(crate) struct Code {
     pub(crate) file_name: String,
     pub(crate) bytes: Arc<Vec<u8>>,
+    /// The other files of its package, which a script can import.
+    pub(crate) package: Option<Arc<BTreeMap<String, Vec<u8>>>>,
 }
 
 /// The hash that names compiled code. Every start takes it, so it is BLAKE3, which is several
@@ -54,8 +57,7 @@ impl Origin {
             Self::Memory { code, .. } => Path::new(&code.file_name),
             Self::Failed { .. } => return false,
         };
-        file.extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("js"))
+        is_script(file)
     }
 
     pub(crate) fn read(&self) -> Result<Code, String> {
@@ -69,6 +71,7 @@ impl Origin {
                 Ok(Code {
                     file_name: file_name.into_owned(),
                     bytes: Arc::new(bytes),
+                    package: None,
                 })
             }
         }
@@ -85,6 +88,22 @@ impl Origin {
             .map(|hasher| hasher.finalize().into())
             .map_err(|error| cannot_read(path, &error))
     }
+}
+
+pub(crate) fn has_extension(path: impl AsRef<Path>, extensions: &[&str]) -> bool {
+    let extension = path.as_ref().extension().unwrap_or_default();
+    extensions
+        .iter()
+        .any(|it| extension.eq_ignore_ascii_case(it))
+}
+
+pub(crate) fn is_script(path: impl AsRef<Path>) -> bool {
+    has_extension(path, &["js", "mjs", "ts", "mts"])
+}
+
+/// Whether some script could import a file of this name.
+pub(crate) fn is_importable(path: &str) -> bool {
+    is_script(path) || has_extension(path, &["cjs", "json"])
 }
 
 fn cannot_read(path: &Path, error: &io::Error) -> String {

@@ -11,32 +11,38 @@ mod record;
 mod review;
 mod slot;
 mod store;
+mod table;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use menshen_policy::{ApiVersion, Change, Manifest, ManifestError, Mistake, PermissionDiff};
+pub use menshen_policy::{
+    ApiVersion, Change, FolderInput, Inputs, Manifest, ManifestError, Mistake, PermissionDiff,
+    SecretInput, SettingInput,
+};
 use menshen_policy::{Capability, Catalog, FrontEnd, one_line};
 use zip::write::{SimpleFileOptions, ZipWriter};
 
-use self::contents::{Contents, Layout};
+use self::contents::{Contents, Layout, is_code};
 use self::error::At;
 pub use self::error::PackageError;
 pub use self::installed::Installed;
 use self::integrity::{Digests, Integrity};
-pub use self::record::Limits;
 pub use self::review::Review;
 pub use self::store::Packages;
+pub use self::table::Table;
+pub use crate::limits::Limits;
 use crate::load::try_out;
 use crate::origin::{Code, Origin};
 use crate::source::Source;
 use crate::{Host, LoadError};
 
 const MANIFEST: &str = "manifest.json";
-const MAIN_FILES: [&str; 2] = ["main.wasm", "main.js"];
+const MAIN_FILES: [&str; 3] = ["main.wasm", "main.js", "main.ts"];
 
 /// A package whose manifest and files were checked. It holds the very bytes that were checked.
 pub struct Package {
@@ -47,6 +53,8 @@ pub struct Package {
     digests: Digests,
     has_integrity: bool,
     is_signed: bool,
+    /// The author's folder that it was read from, where its imports may still be.
+    working_folder: Option<PathBuf>,
 }
 
 impl Package {
@@ -71,7 +79,9 @@ impl Package {
             Contents::from_folder(path, Layout::Working)?
         };
         let digests = Digests::of(&contents);
-        Self::check(path, contents, digests, catalog)
+        let mut package = Self::check(path, contents, digests, catalog)?;
+        package.working_folder = (metadata.is_dir() && !package.has_integrity).then(|| path.into());
+        Ok(package)
     }
 
     /// Reads an author's working folder to [write a zip](Self::write_zip) of it. An earlier
@@ -91,7 +101,36 @@ impl Package {
         let digests = Digests::of(&contents);
         let room = contents.check_room_for(digests.to_integrity_file().as_bytes());
         room.map_err(|why| PackageError::invalid(folder, why))?;
-        Self::check(folder, contents, digests, catalog)
+        let mut package = Self::check(folder, contents, digests, catalog)?;
+        package.working_folder = Some(folder.into());
+        Ok(package)
+    }
+
+    /// Adds what its script imports from `node_modules`, if it was read from a working folder.
+    /// Finding that takes a sandbox, and so a host.
+    ///
+    /// # Errors
+    ///
+    /// Fails if an import cannot be found or is not allowed, or the package grows too large.
+    pub async fn include_imports(&mut self, host: &Host) -> Result<(), LoadError> {
+        let origin = self
+            .working_folder
+            .take()
+            .map(|it| Origin::Path(it.join(&self.main)));
+        let Some(origin) = origin.filter(Origin::is_script) else {
+            return Ok(());
+        };
+        let id = self.manifest.id();
+        let refuse = |why: String| LoadError::new(id, host.gate.redact(&why));
+        let imported = host.runtime.imported_files(id, &origin, host.protected());
+        self.contents
+            .include(imported.await.map_err(refuse)?)
+            .map_err(refuse)?;
+        self.digests = Digests::of(&self.contents);
+        (self
+            .contents
+            .check_room_for(self.digests.to_integrity_file().as_bytes()))
+        .map_err(refuse)
     }
 
     fn check(
@@ -123,6 +162,7 @@ impl Package {
             main: main_of(&contents).map_err(invalid)?,
             has_integrity: integrity.is_some(),
             is_signed,
+            working_folder: None,
             manifest,
             contents,
             digests,
@@ -139,7 +179,7 @@ impl Package {
         self.digests.combined()
     }
 
-    /// The name of the file that holds the code: `main.wasm` or `main.js`.
+    /// The name of the file that holds the code: `main.wasm`, `main.js` or `main.ts`.
     pub fn main_file(&self) -> &str {
         &self.main
     }
@@ -173,20 +213,23 @@ impl Package {
     }
 
     fn into_source_with(mut self, granted: &[Capability]) -> Source {
-        let bytes = self.contents.files.remove(&self.main).unwrap_or_default();
+        let mut files = std::mem::take(&mut self.contents.files);
+        files.retain(|path, _| is_code(path));
         let allow = |source: Source, capability: &Capability| source.allow(capability.to_string());
         granted
             .iter()
-            .fold(self.source_of(self.manifest.id().to_owned(), bytes), allow)
+            .fold(self.source_of(self.manifest.id().to_owned(), files), allow)
     }
 
-    fn source_of(&self, name: String, bytes: Vec<u8>) -> Source {
+    fn source_of(&self, name: String, mut files: BTreeMap<String, Vec<u8>>) -> Source {
         let code = Code {
             file_name: self.main.clone(),
-            bytes: Arc::new(bytes),
+            bytes: Arc::new(files.remove(&self.main).unwrap_or_default()),
+            package: Some(Arc::new(files)),
         };
         Source {
             manifest: Some(Arc::new(self.manifest.clone())),
+            config: default_settings(&self.manifest),
             ..Source::new(Origin::Memory { name, code }).written_in(FrontEnd::Manifest)
         }
     }
@@ -198,11 +241,19 @@ impl Package {
     ///
     /// Fails as loading it would.
     pub async fn try_in(&self, host: &Host) -> Result<(), LoadError> {
-        let bytes = self.file(&self.main).unwrap_or_default().to_vec();
-        // Under the id itself, code that nobody has approved could write in an installed version's log.
+        self.tool_names(host).await.map(drop)
+    }
+
+    /// As [`try_in`](Self::try_in), and returns the tools that it offers with nothing granted.
+    ///
+    /// # Errors
+    ///
+    /// Fails as loading it would.
+    pub async fn tool_names(&self, host: &Host) -> Result<Vec<String>, LoadError> {
+        let code = self.contents.files.iter().filter(|(path, _)| is_code(path));
+        let code = code.map(|(path, bytes)| (path.clone(), bytes.clone()));
         let id = self.manifest.id();
-        let source = self.source_of(format!("{id} (under review)"), bytes);
-        try_out(host, source)
+        try_out(host, self.source_of(id.to_owned(), code.collect()))
             .await
             .map_err(|why| LoadError::new(id, host.gate.redact(&why)))
     }
@@ -250,6 +301,11 @@ impl fmt::Debug for Package {
     }
 }
 
+pub(crate) fn default_settings(manifest: &Manifest) -> BTreeMap<String, String> {
+    let settings = manifest.inputs().settings.iter();
+    (settings.filter_map(|it| Some((it.name.clone(), it.default.clone()?)))).collect()
+}
+
 fn text_of<'a>(contents: &'a Contents, name: &str) -> Result<Option<&'a str>, String> {
     let text = contents.find(name).map(|(_, bytes)| str::from_utf8(bytes));
     text.transpose()
@@ -270,9 +326,16 @@ fn why_no_manifest(contents: &Contents) -> String {
 
 fn main_of(contents: &Contents) -> Result<String, String> {
     match MAIN_FILES.map(|name| contents.find(name)) {
-        [Some((path, _)), None] | [None, Some((path, _))] => Ok(path.to_owned()),
-        [Some(_), Some(_)] => Err("the package has both main.wasm and main.js (keep one)".into()),
-        [None, None] => Err("the package has no main.wasm or main.js at its root".into()),
+        [Some(_), Some(_), _] => {
+            Err("the package has both main.wasm and main.js (keep one)".into())
+        }
+        // Beside another, main.ts is the source that it was built from.
+        [Some((path, _)), ..] | [_, Some((path, _)), _] | [.., Some((path, _))] => {
+            Ok(path.to_owned())
+        }
+        [None, None, None] => {
+            Err("the package has no main.wasm or main.js at its root, and no main.ts".into())
+        }
     }
 }
 

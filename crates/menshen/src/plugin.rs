@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use menshen_gate::{Budget, Consent, Request, SharedConsent, Withheld};
+use menshen_gate::{Budget, Consent, Leftovers, Progress, Request, SharedConsent, Withheld};
 use menshen_policy::{FailureKind, FrontEnd, Grants, Need, json, one_line};
 use serde::de::DeserializeOwned;
 
 use crate::abi::{Command, CommandAction, Export, Tool, ToolOutput};
 use crate::error::{CallError, CallErrorKind};
 use crate::host::{Conventions, Host};
-use crate::runtime::{Entry, Guest};
+use crate::runtime::{Audience, Entry, Guest, PlainResult, Returned, unsaid_hint};
 
 const EVENT_COMPUTING: Duration = Duration::from_secs(2);
 const MAX_LISTED: usize = 1000;
@@ -25,7 +25,7 @@ const MAX_COMMAND_CHARS: usize = 65_536;
 #[derive(Clone)]
 pub struct Plugin {
     loaded: Arc<Loaded>,
-    consent: Option<SharedConsent>,
+    audience: Audience,
 }
 
 struct Loaded {
@@ -93,17 +93,24 @@ impl Plugin {
             warnings,
             dropped_events,
         });
-        let consent = None;
-        Ok(Self { loaded, consent })
+        let audience = Audience::default();
+        Ok(Self { loaded, audience })
     }
 
     /// The same plugin, whose calls put their questions to `consent` and not to the host's.
     #[must_use]
     pub fn asking(&self, consent: impl Consent) -> Self {
-        Self {
-            loaded: Arc::clone(&self.loaded),
-            consent: Some(SharedConsent::new(consent)),
-        }
+        let mut plugin = self.clone();
+        plugin.audience.consent = Some(SharedConsent::new(consent));
+        plugin
+    }
+
+    /// The same plugin, whose calls pass their reports of progress to `show`, which must not wait.
+    #[must_use]
+    pub fn reporting(&self, show: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        let mut plugin = self.clone();
+        plugin.audience.progress = Some(Arc::new(show));
+        plugin
     }
 
     /// Its name, which is safe to print.
@@ -153,15 +160,52 @@ impl Plugin {
 
     /// Runs a tool. `args_json` reaches the plugin as it is.
     pub async fn call_tool(&self, name: &str, args_json: &str) -> Result<ToolOutput, CallError> {
-        if !self.tools().iter().any(|tool| tool.name == name) {
+        let Some(tool) = self.tools().iter().find(|tool| tool.name == name) else {
             return Err(CallError::new(
                 self.name(),
                 CallErrorKind::NotFound,
                 format!("has no tool `{name}`"),
             ));
-        }
+        };
         let entry = Entry::Run(Export::Tools, name, args_json);
-        parse(self.name(), entry, &self.run(entry, self.budget()).await?)
+        let Returned { text, leftovers } = self.run(entry, self.budget()).await?;
+        let mut output = parse(self.name(), entry, &text)?;
+        if leftovers.is_some() || tool.output_schema.is_some() {
+            let completed = self.complete(&mut output, tool, *leftovers.unwrap_or_default());
+            completed.map_err(|why| {
+                let message = format!("returned a bad result from {entry}: {why}");
+                CallError::new(self.name(), CallErrorKind::BadReply, message)
+            })?;
+        }
+        Ok(output)
+    }
+
+    /// Adds what the tool handed over beside its text, and what it left unsaid.
+    fn complete(
+        &self,
+        output: &mut ToolOutput,
+        tool: &Tool,
+        left: Leftovers,
+    ) -> Result<(), String> {
+        if let Some(rich) = left.result.filter(|_| !output.is_error) {
+            *output = ToolOutput::from_rich(rich).map_err(|why| why.to_string())?;
+        }
+        if let Some(loss) = left.unclosed.filter(|_| !output.is_error) {
+            output.is_error = true;
+            output.add_line(&format!("menshen: {loss}"));
+        }
+        if output.is_error {
+            let unsaid = left.hinted.and_then(|it| unsaid_hint(&output.content, &it));
+            unsaid.inspect(|line| output.add_line(line));
+            return Ok(());
+        }
+        let plain = self.guest().plain_result(&tool.name);
+        if tool.output_schema.is_some() && output.rich.is_none() {
+            output.structure(plain == Some(PlainResult::Wrapped));
+        }
+        // A plain component's result has its type, of which the schema is a description.
+        let checked = plain.map_or_else(|| output.check_against(tool), |_| Ok(()));
+        checked.map_err(|why| format!("it does not match the outputSchema: {why}"))
     }
 
     /// Runs a command with the text that a person typed after its name.
@@ -174,7 +218,14 @@ impl Plugin {
             ));
         }
         let entry = Entry::Run(Export::Commands, name, args.trim());
-        let action = parse(self.name(), entry, &self.run(entry, self.budget()).await?)?;
+        let Returned { text, leftovers } = self.run(entry, self.budget()).await?;
+        let mut action = parse(self.name(), entry, &text)?;
+        if let (CommandAction::Error(text), Some(hinted)) =
+            (&mut action, leftovers.and_then(|it| it.hinted))
+        {
+            let unsaid = unsaid_hint(text, &hinted);
+            text.extend(unsaid.map(|line| format!("\n{line}")));
+        }
         let (CommandAction::Print(text)
         | CommandAction::SendUserMessage(text)
         | CommandAction::Error(text)) = &action;
@@ -203,7 +254,7 @@ impl Plugin {
             self.loaded.dropped_events.fetch_add(1, Relaxed);
             return Ok(Delivery::Dropped);
         };
-        let (caller, consent) = (self.guest().caller(), self.consent.as_ref());
+        let (caller, consent) = (self.guest().caller(), self.audience.consent.as_ref());
         let budget = self.budget().and(Budget::computing(EVENT_COMPUTING));
         let request = Request::new(event_need(name), ())
             .about(name)
@@ -214,7 +265,7 @@ impl Plugin {
         };
         let payload = caller.redact(payload_json);
         let entry = Entry::Run(Export::Events, name, &payload);
-        let result = turn.call(entry, budget, consent).await;
+        let result = turn.call(entry, budget, &self.audience).await;
         lease.close(result.as_ref().err().map(|error| match error.kind() {
             CallErrorKind::Timeout => FailureKind::Limit,
             _ => FailureKind::Failed,
@@ -231,8 +282,8 @@ impl Plugin {
         budget: Budget,
     ) -> Result<String, CallError> {
         let payload = self.guest().caller().redact(payload_json);
-        self.run(Entry::Run(Export::Hooks, name, &payload), budget)
-            .await
+        let returned = self.run(Entry::Run(Export::Hooks, name, &payload), budget);
+        Ok(returned.await?.text)
     }
 
     /// The time that its calls get by default.
@@ -244,9 +295,9 @@ impl Plugin {
         &self.loaded.guest
     }
 
-    async fn run(&self, entry: Entry<'_>, budget: Budget) -> Result<String, CallError> {
+    async fn run(&self, entry: Entry<'_>, budget: Budget) -> Result<Returned, CallError> {
         let turn = self.loaded.guest.take_turn().await;
-        let result = turn.call(entry, budget, self.consent.as_ref()).await;
+        let result = turn.call(entry, budget, &self.audience).await;
         self.end_automatic_turn();
         result
     }
@@ -290,7 +341,7 @@ pub(crate) async fn used_exports(
     Ok(used)
 }
 
-async fn list<T: DeserializeOwned>(
+pub(crate) async fn list<T: DeserializeOwned>(
     guest: &Guest,
     used: &[Export],
     export: Export,
@@ -302,9 +353,9 @@ async fn list<T: DeserializeOwned>(
     let reply = guest
         .take_turn()
         .await
-        .call(entry, guest.budget(), None)
+        .call(entry, guest.budget(), &Audience::default())
         .await;
-    let items = reply.and_then(|reply| parse::<Vec<T>>(guest.caller().name(), entry, &reply));
+    let items = reply.and_then(|reply| parse::<Vec<T>>(guest.caller().name(), entry, &reply.text));
     match items.map_err(|error| format!("it {}", error.message))? {
         items if items.len() > MAX_LISTED => {
             Err(format!("{entry} returned more than {MAX_LISTED} items"))

@@ -13,6 +13,21 @@ pub(crate) fn resolve(grants: Grants, workspace: &Workspace) -> (Grants, Vec<Str
     let writes = Vec::from_iter(grants.named("fs:write").iter().filter_map(opened_by));
     let grants = grants.with_paths(|grant| {
         let (path, access) = opened_by(grant)?;
+        if grant.outside_path().is_some() {
+            let real = workspace.real_path_anywhere(&path, access);
+            let remark = match real.as_deref().map(|real| workspace.root().join(real)) {
+                Err(refusal) => Some(format!("nothing: {refusal}")),
+                Ok(real) if !real.exists() && writes.is_empty() => {
+                    Some("nothing, as there is no such file or folder".to_owned())
+                }
+                Ok(real) if holds_the_users_home(&real) => {
+                    Some("all of your home folder".to_owned())
+                }
+                Ok(_) => None,
+            };
+            warnings.extend(remark.map(|remark| format!("{grant} opens {remark}")));
+            return real.ok();
+        }
         let (remark, real) = match workspace.real_path(&path, access) {
             Ok(real) if real == path && is_missing(&path, front_end, &writes, workspace) => (
                 "nothing, as there is no such file or folder".to_owned(),

@@ -4,7 +4,7 @@ use menshen_policy::Capability;
 use serde::Serialize;
 
 use crate::plugin::Plugin;
-use crate::runtime::{INVOKE, NAMED_IMPORTS};
+use crate::runtime::{INVOKE, NAMED_IMPORTS, REQUESTS};
 
 /// The WASI packages through which a grant can be used without a named import.
 const WASI_ROUTES: [(&str, &[&str]); 4] = [
@@ -22,7 +22,7 @@ pub struct Review {
     pub unmet: Vec<Unmet>,
     /// Grants that it has no way to use.
     pub unused: Vec<Capability>,
-    /// Whether it imports `host-invoke`, so that what it needs shows only as it runs.
+    /// Whether it imports `host-invoke` or `requests`, so that what it needs shows only as it runs.
     pub open_ended: bool,
     /// Combinations of grants that deserve a second look.
     pub warnings: Vec<String>,
@@ -57,7 +57,7 @@ impl Plugin {
                 hint,
             })
         });
-        let open_ended = imported(INVOKE);
+        let open_ended = imported(INVOKE) || imported(REQUESTS);
         let usable = |grant: &Capability| match grant.name() {
             "events:subscribe" => self
                 .events()

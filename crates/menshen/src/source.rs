@@ -1,6 +1,6 @@
 //! What to load, and what to grant it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +11,9 @@ use menshen_gate::{Approvals, Budget};
 use menshen_policy::{Catalog, ConfigFile, Entry, FrontEnd, Grants, Manifest, Secret};
 use sha2::{Digest as _, Sha256};
 
-use crate::origin::{Code, Origin};
+use crate::config::Trusted;
+use crate::limits::Limits;
+use crate::origin::{Code, Origin, has_extension};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_MEMORY_MB: u32 = 256;
@@ -27,15 +29,19 @@ pub struct Source {
     pub(crate) asked: Asked,
     pub(crate) timeout: Duration,
     pub(crate) memory_mb: u32,
-    pub(crate) requests_per_minute: Option<NonZeroU32>,
     pub(crate) max_files: usize,
+    /// Those that the gate enforces.
+    pub(crate) limits: Limits,
+    pub(crate) time_zone: Option<String>,
     pub(crate) sha256: Option<String>,
-    /// The files, with their digests, that the operator trusted along with a project's config.
-    pub(crate) trusted_files: Option<Arc<HashMap<PathBuf, Digest>>>,
+    /// The files that the operator trusted along with a project's config.
+    pub(crate) trusted: Option<Arc<Trusted>>,
     /// Where its data lives, if not under `extensions` in the home folder.
     pub(crate) data_dir: Option<PathBuf>,
     pub(crate) approvals: Option<Arc<dyn Approvals>>,
     pub(crate) manifest: Option<Arc<Manifest>>,
+    /// How the operator manages it, if it is an installed package.
+    pub(crate) command: Option<Arc<str>>,
     pub(crate) secrets: Vec<Secret>,
     pub(crate) config: BTreeMap<String, String>,
     pub(crate) start_hook: Option<StartHook>,
@@ -60,10 +66,12 @@ pub(crate) struct Asked {
     pub(crate) front_end: FrontEnd,
     pub(crate) entry: Option<Arc<(Entry, ConfigFile)>>,
     pub(crate) capabilities: Vec<String>,
+    /// What the operator adds to a package's own.
+    pub(crate) table: Option<Arc<(Entry, ConfigFile)>>,
 }
 
 impl Source {
-    /// A `.wasm` or `.js` file, or a folder of them, with no grants. A plugin's name is its
+    /// A `.wasm`, `.js` or `.ts` file, or a folder of `.wasm` and `.js` files, with no grants. A plugin's name is its
     /// file's, less the last extension.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self::new(Origin::Path(path.into()))
@@ -75,6 +83,7 @@ impl Source {
         let code = Code {
             file_name: file_name.to_owned(),
             bytes: Arc::new(bytes.into()),
+            package: None,
         };
         Self::new(Origin::Memory {
             name: stem(Path::new(file_name)),
@@ -97,13 +106,16 @@ impl Source {
                 front_end: FrontEnd::Code,
                 entry: None,
                 capabilities: Vec::new(),
+                table: None,
             },
             timeout: DEFAULT_TIMEOUT,
             memory_mb: DEFAULT_MEMORY_MB,
-            requests_per_minute: None,
+            limits: Limits::default(),
+            time_zone: None,
             max_files: DEFAULT_MAX_FILES,
             sha256: None,
-            trusted_files: None,
+            trusted: None,
+            command: None,
             data_dir: None,
             approvals: None,
             manifest: None,
@@ -115,28 +127,47 @@ impl Source {
 
     pub(crate) fn from_entry(entry: Entry, file: &ConfigFile) -> Self {
         let user_home = std::env::home_dir().unwrap_or_default();
+        let unconfigured = Self::file("").configured_by(&entry);
         Self {
-            timeout: entry
-                .timeout_ms
-                .map_or(DEFAULT_TIMEOUT, |ms| Duration::from_millis(ms.get())),
-            memory_mb: entry.memory_mb.map_or(DEFAULT_MEMORY_MB, NonZeroU32::get),
-            requests_per_minute: entry.requests_per_minute,
             max_files: entry.max_files.unwrap_or(DEFAULT_MAX_FILES),
             sha256: entry
                 .sha256
                 .as_ref()
                 .map(|digest| digest.get_ref().trim().to_ascii_lowercase()),
             name: entry.name.as_ref().map(|name| name.trim().to_owned()),
-            secrets: entry.secrets.clone(),
-            config: entry.config.clone(),
             origin: Origin::Path(file.resolve(entry.path.get_ref(), &user_home)),
             asked: Asked {
                 front_end: FrontEnd::Entry,
                 entry: Some(Arc::new((entry, file.clone()))),
                 capabilities: Vec::new(),
+                table: None,
             },
-            ..Self::file("")
+            ..unconfigured
         }
+    }
+
+    /// Takes what an entry and a package's table have in common.
+    pub(crate) fn configured_by(mut self, entry: &Entry) -> Self {
+        self.secrets.extend(entry.secrets.iter().cloned());
+        self.config.extend(entry.config.clone());
+        self.time_zone = entry.time_zone.clone().or(self.time_zone);
+        self.limits(Limits::of(entry))
+    }
+
+    /// Sets the limits that `limits` sets, and leaves the others.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        let timeout = limits.timeout_ms.map(|ms| Duration::from_millis(ms.get()));
+        self.timeout = timeout.unwrap_or(self.timeout);
+        self.memory_mb = limits.memory_mb.map_or(self.memory_mb, NonZeroU32::get);
+        self.max_files = limits.max_files.map_or(self.max_files, |it| it.get());
+        self.limits = limits.or(self.limits);
+        self
+    }
+
+    /// A script's time zone, by default UTC: `local`, or a name such as `Europe/Oslo`.
+    pub fn time_zone(mut self, name: impl Into<String>) -> Self {
+        self.time_zone = Some(name.into());
+        self
     }
 
     /// Grants a capability string. A mistake in it fails the load.
@@ -166,7 +197,7 @@ impl Source {
 
     /// The rate of network requests, by default 600 a minute.
     pub fn requests_per_minute(mut self, requests: NonZeroU32) -> Self {
-        self.requests_per_minute = Some(requests);
+        self.limits.requests_per_minute = Some(requests);
         self
     }
 
@@ -235,13 +266,14 @@ impl Asked {
     /// The grants, or every mistake in them, one to a line.
     pub(crate) fn grants(&self, catalog: &Catalog) -> Result<Grants, String> {
         let lines = |errors: Vec<String>| errors.join("\n");
-        let from_entry = self
-            .entry
-            .as_deref()
-            .map(|(entry, file)| entry.grants(file, catalog));
-        let from_entry = from_entry
-            .transpose()
-            .map_err(|errors| lines(errors.iter().map(ToString::to_string).collect()))?;
+        let grants_in = |written: &Option<Arc<(Entry, ConfigFile)>>| {
+            let grants = written
+                .as_deref()
+                .map(|(entry, file)| entry.grants(file, catalog));
+            (grants.transpose())
+                .map_err(|errors| lines(errors.iter().map(ToString::to_string).collect()))
+        };
+        let (from_entry, from_table) = (grants_in(&self.entry)?, grants_in(&self.table)?);
         let mut errors = Vec::new();
         let parse = |text: &String| {
             catalog
@@ -256,19 +288,15 @@ impl Asked {
             Some(grants) => Grants::new(self.front_end, grants.iter().cloned().chain(added)),
             None => Grants::new(self.front_end, added),
         }
+        .and_then(|grants| from_table.iter().try_fold(grants, Grants::with_operators))
         .map_err(|error| error.to_string())
     }
 }
 
 pub(crate) fn plugin_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let is_plugin = |path: &PathBuf| {
-        let known = |extension: &std::ffi::OsStr| {
-            ["wasm", "js"]
-                .iter()
-                .any(|known| extension.eq_ignore_ascii_case(known))
-        };
         // Hidden files are left by editors and archivers, such as macOS's `._name.wasm`.
-        path.extension().is_some_and(known) && !stem(path).starts_with('.') && !path.is_dir()
+        has_extension(path, &["wasm", "js"]) && !stem(path).starts_with('.') && !path.is_dir()
     };
     let paths = fs::read_dir(folder)?
         .map(|entry| Ok(entry?.path()))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use menshen_policy::{ConfigError, one_line};
 
 use crate::package::Packages;
-use crate::{Config, HostBuilder, Source};
+use crate::{Config, HostBuilder, Limits, Source};
 
 /// How a host that has an operator starts, and starts again at a reload.
 ///
@@ -25,6 +25,7 @@ pub struct Startup {
     selection: Selection,
     approves_project: bool,
     keys: Vec<&'static str>,
+    limits: Limits,
 }
 
 #[derive(Clone)]
@@ -51,6 +52,7 @@ impl Startup {
             selection: Selection::All,
             approves_project: false,
             keys: Vec::new(),
+            limits: Limits::default(),
         }
     }
 
@@ -81,6 +83,12 @@ impl Startup {
     /// Uses the project's config even if the operator has not trusted it.
     pub fn approve_project(mut self, approves: bool) -> Self {
         self.approves_project = approves;
+        self
+    }
+
+    /// Sets limits for every plugin of this run, in place of those in the config.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits.or(self.limits);
         self
     }
 
@@ -129,15 +137,22 @@ impl Plan {
 
     /// The plugins that were chosen, other than installed packages.
     pub fn sources(&self) -> Vec<Source> {
-        match &self.startup.selection {
+        let sources = match &self.startup.selection {
             Selection::Plugin(source) => vec![Source::clone(source)],
             Selection::All | Selection::Config(_) => self.config.sources(),
-        }
+        };
+        self.finish(sources)
     }
 
-    /// The enabled ones of `packages`, or `None` if a config file or one plugin was chosen.
+    /// The enabled ones of `packages`, each with its table in the config, or `None` if a config
+    /// file or one plugin was chosen.
     pub fn installed(&self, packages: &Packages) -> Option<Vec<Source>> {
-        matches!(self.startup.selection, Selection::All).then(|| packages.sources())
+        matches!(self.startup.selection, Selection::All).then(|| self.finish(packages.sources()))
+    }
+
+    fn finish(&self, sources: Vec<Source>) -> Vec<Source> {
+        let finish = |source| self.config.configure(source).limits(self.startup.limits);
+        sources.into_iter().map(finish).collect()
     }
 
     /// What to tell the operator. Each line is safe to print.

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use menshen_gate::{Answer, Consent, Question};
 use parking_lot::Mutex;
 
-const MAX_ANSWER_BYTES: u64 = 4096;
+const MAX_ANSWER_BYTES: u64 = 32 << 10;
 
 /// The terminal of the person who started this process. As a [`Consent`], it asks them there.
 #[derive(Debug)]
@@ -54,6 +54,40 @@ impl Terminal {
         })
     }
 
+    /// Asks for one line of text, which is returned without the spaces around it. `question` must
+    /// be safe to print.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the terminal cannot be used.
+    pub fn ask_text(&self, question: &str) -> io::Result<String> {
+        self.prompt_exactly("", question, |typed| Some(typed.to_owned()))
+    }
+
+    /// As [`ask_text`](Self::ask_text), and what is typed is not shown.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the terminal cannot be used, or cannot hide it.
+    pub fn ask_hidden(&self, question: &str) -> io::Result<String> {
+        cfg_select! {
+            unix => {
+                use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
+                let shown = tcgetattr(&self.input)?;
+                let mut hidden = shown.clone();
+                hidden.local_modes = (shown.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+                tcsetattr(&self.input, OptionalActions::Now, &hidden)?;
+                let typed = self.ask_text(question);
+                tcsetattr(&self.input, OptionalActions::Now, &shown)?;
+                typed
+            }
+            _ => {
+                let _ = question;
+                Err(io::Error::other("this terminal cannot hide what is typed; pipe the value in"))
+            }
+        }
+    }
+
     fn ask_blocking(&self, question: &Question) -> io::Result<Answer> {
         let Question {
             plugin,
@@ -82,6 +116,15 @@ impl Terminal {
         choices: &str,
         read: impl Fn(&str) -> Option<T>,
     ) -> io::Result<T> {
+        self.prompt_exactly(context, choices, |typed| read(&typed.to_lowercase()))
+    }
+
+    fn prompt_exactly<T>(
+        &self,
+        context: &str,
+        choices: &str,
+        read: impl Fn(&str) -> Option<T>,
+    ) -> io::Result<T> {
         // A process has one terminal, so its questions take turns whichever host asks them.
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock();
@@ -97,7 +140,7 @@ impl Terminal {
                 .by_ref()
                 .take(MAX_ANSWER_BYTES)
                 .read_until(b'\n', &mut typed)?;
-            if let Some(answer) = read(&String::from_utf8_lossy(&typed).trim().to_lowercase()) {
+            if let Some(answer) = read(String::from_utf8_lossy(&typed).trim()) {
                 return Ok(answer);
             }
         }

@@ -170,6 +170,9 @@ impl Lifecycle {
         self.publish(&mut payload, warn).await;
         // Hooks can set only a string and a flag there, so it still parses.
         let left = serde_json::from_value(payload.arguments["tool_response"].take()).ok();
-        left.filter(|left| left != output)
+        // Hooks see a rich result as its text, and what one of them rewrites is all that is left.
+        left.filter(|left: &ToolOutput| {
+            (&left.content, left.is_error) != (&output.content, output.is_error)
+        })
     }
 }

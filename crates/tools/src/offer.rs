@@ -25,6 +25,8 @@ pub struct ToolSpec {
     pub description: String,
     /// The JSON Schema of its arguments, which is that of an object.
     pub parameters: Map<String, Value>,
+    /// The JSON Schema of its structured result, which is that of an object too.
+    pub output_schema: Option<Map<String, Value>>,
 }
 
 /// Whom tools are listed to.
@@ -105,7 +107,13 @@ impl Client {
             }
             *size += bytes;
         }
+        // The host has checked each result against the whole schema, so this one may be looser.
+        let output_schema = tool.output_schema.clone().filter(|_| self == Self::Mcp);
+        let output_schema = output_schema
+            .map(|it| self.schema(&it.into()))
+            .transpose()?;
         let spec = ToolSpec {
+            output_schema: output_schema.map(|(schema, _)| schema),
             name: tool.name.clone(),
             description: tool.description.clone(),
             parameters,

@@ -138,7 +138,7 @@ impl Toolbox {
         match ran.await {
             Ok(Ran { mut output, .. }) => {
                 if let Some(notice) = call.rewrite_notice() {
-                    output.content += &format!("\n[{notice}]");
+                    output.add_line(&format!("[{notice}]"));
                 }
                 output
             }

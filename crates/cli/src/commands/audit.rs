@@ -73,7 +73,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Status> {
 pub(crate) fn suggest(args: SuggestArgs) -> anyhow::Result<Status> {
     let home = default_home()?;
     let records = read(&home, Some(&args.name))?;
-    let startup = SourceArgs::choosing(args.config, None, Vec::new()).startup()?;
+    let startup = SourceArgs::choosing(args.config, None, Vec::new(), Vec::new()).startup()?;
     let mut sources = setup::sources(&startup.plan()?);
     let mut catalog = Catalog::standard();
 

@@ -3,8 +3,8 @@
 use std::io::{self, Read};
 
 use anyhow::{Context, anyhow, ensure};
-use menshen::{CommandAction, Delivery, Plugins, json, nearest, one_line};
-use menshen_tools::{Tool, ToolCall};
+use menshen::{CommandAction, Delivery, Plugins, ToolOutput, json, nearest, one_line};
+use menshen_tools::{Ran, Tool, ToolCall};
 use serde_json::value::RawValue;
 
 use super::Status;
@@ -15,6 +15,9 @@ use crate::terminal::{self, Signals};
 pub(crate) struct ToolArgs {
     #[command(flatten)]
     source: SourceArgs,
+    /// Print the whole result as JSON, as an MCP client would get it
+    #[arg(long)]
+    json: bool,
     /// The tool's name
     tool: String,
     /// Its arguments as JSON, or - to read them from stdin
@@ -51,27 +54,40 @@ pub(crate) async fn tool(args: ToolArgs) -> anyhow::Result<Status> {
         .tool(&args.tool)
         .ok_or_else(|| not_found("tool", &args.tool, names, &plugins))?;
     finish(async {
-        let (host, tool) = (&plugins.host, Tool::Plugin(plugin));
+        let bar = terminal::ProgressBar::new(plugin.name());
+        let plugin = plugin.reporting(bar.reporter());
+        let (host, tool) = (&plugins.host, Tool::Plugin(&plugin));
         let mut warn = |warning: String| terminal::warning(one_line(&warning));
-        let ran = plugins
-            .toolbox
-            .run(host, tool, &mut call, &mut warn)
-            .await?;
-        if let Some(notice) = call.rewrite_notice() {
+        let ran = plugins.toolbox.run(host, tool, &mut call, &mut warn).await;
+        drop(bar);
+        if let Some(notice) = call.rewrite_notice().filter(|_| ran.is_ok()) {
             terminal::note(one_line(&notice));
         }
-        let output = match ran.error {
-            Some(error) => return Err(error.into()),
-            None => ran.output,
+        let output = match ran {
+            Ok(Ran {
+                error: None,
+                output,
+                ..
+            }) => output,
+            Ok(Ran {
+                error: Some(error), ..
+            }) if !args.json => return Err(error.into()),
+            Err(refused) if !args.json => return Err(refused.into()),
+            Ok(Ran { output, .. }) => output,
+            Err(refused) => ToolOutput::error(refused.to_string()),
         };
-        Ok((
-            output.content,
-            if output.is_error {
-                Status::Failed
-            } else {
-                Status::Worked
-            },
-        ))
+        let status = if output.is_error {
+            Status::Failed
+        } else {
+            Status::Worked
+        };
+        Ok(match args.json {
+            true => (
+                terminal::safe_json(&serde_json::to_string_pretty(&output.to_mcp())?),
+                status,
+            ),
+            false => (output.content, status),
+        })
     })
     .await
 }

@@ -29,12 +29,15 @@ pub(crate) struct WrapArgs {
     /// Use this config file and its [[extensions]], in place of your own and the installed plugins
     #[arg(long, value_name = "FILE", conflicts_with = "plugin")]
     config: Option<PathBuf>,
-    /// Load just this .wasm or .js file
+    /// Load just this .wasm, .js or .ts file
     #[arg(long, value_name = "FILE")]
     plugin: Option<PathBuf>,
     /// Grant that plugin a capability, such as game:arguments
     #[arg(long, value_name = "CAPABILITY", requires = "plugin")]
     allow: Vec<String>,
+    /// Set a limit for this run, such as max_read_mb=64
+    #[arg(long, value_name = "KEY=VALUE")]
+    limit: Vec<menshen::Limits>,
     /// Print each host call with the gate's decision
     #[arg(long)]
     trace: bool,
@@ -49,7 +52,9 @@ pub(crate) async fn run(command: Command) -> anyhow::Result<Status> {
             let launcher = Wrapper::idle_launcher(default_home()?)
                 .host(setup::bundled)
                 .build()?;
-            plugin::manage(args, &launcher.packages(MANAGE), launcher.host()).await
+            let packages = launcher.packages(MANAGE);
+            // The entries of the config are for the other hosts, and no launcher calls a tool.
+            plugin::manage(args, &packages, launcher.host(), |_| Ok(Vec::new())).await
         }
         Command::Wrap(args) => wrap(args).await,
     }
@@ -75,7 +80,12 @@ async fn start_plugins(args: &WrapArgs, wrapper: &Wrapper) -> anyhow::Result<Opt
     if !wrapper.launches() {
         return Ok(None);
     }
-    let chosen = SourceArgs::choosing(args.config.clone(), args.plugin.clone(), args.allow.clone());
+    let chosen = SourceArgs::choosing(
+        args.config.clone(),
+        args.plugin.clone(),
+        args.allow.clone(),
+        args.limit.clone(),
+    );
     // Never the game folder's own config, which any modpack could bring.
     let plan = chosen.startup()?.without_workspace().plan()?;
     plan.warnings().iter().for_each(terminal::warning);

@@ -11,6 +11,7 @@ pub(crate) mod launcher;
 pub(crate) mod mcp;
 pub(crate) mod new;
 pub(crate) mod plugin;
+pub(crate) mod secret;
 pub(crate) mod tools;
 
 use std::process::ExitCode;

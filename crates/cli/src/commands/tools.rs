@@ -28,7 +28,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
 
 fn as_json(plugins: &Plugins) -> Value {
     let tools = plugins.tools().map(|(plugin, tool)| {
-        json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters, "plugin": plugin.name()})
+        let mut json = json!(tool);
+        json["plugin"] = plugin.name().into();
+        json
     });
     let commands = plugins
         .commands()

@@ -30,6 +30,7 @@ mod plain;
 mod promises;
 mod released;
 mod repository;
+mod results;
 mod sdk;
 mod secrets;
 mod suggest;

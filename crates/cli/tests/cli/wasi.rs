@@ -346,7 +346,7 @@ fn an_endless_or_stalled_response_is_cut_off() {
         _ => Reply::ok("start").then_stall(),
     });
     let endless = Menshen::with_plain(LOOPBACK).get(&server, json!({ "path": "/endless" }));
-    endless.exits(1).prints("response body exceeds 1 MiB");
+    endless.exits(1).prints("response body exceeds 32 MiB");
     let menshen = Menshen::with_plain(&format!("{LOOPBACK}\ntimeout_ms = 2000"));
     let stalled = menshen.get(&server, json!({ "path": "/stalled" })).exits(1);
     assert!(stalled.to_string().contains("timed out"), "{stalled}");

@@ -119,6 +119,11 @@ pub(super) fn parts(ty: &Type) -> Vec<&Type> {
     all
 }
 
+/// Whether there are bytes or a stream anywhere in `ty`.
+pub(super) fn has_bytes(ty: &Type) -> bool {
+    (parts(ty).iter()).any(|part| matches!(part, Type::Bytes | Type::Reader | Type::Writer))
+}
+
 /// The name of a record or a choice.
 pub(super) fn name_of(ty: &Type) -> Option<&str> {
     match ty {
@@ -155,6 +160,15 @@ impl Function {
     /// The parameters, and then the rest.
     pub(super) fn inputs(&self) -> impl Iterator<Item = &Field> {
         self.signature.params.iter().chain(&self.signature.rest)
+    }
+
+    /// Whether it takes or returns bytes or a stream.
+    pub(super) fn carries_bytes(&self) -> bool {
+        let mut types = self
+            .inputs()
+            .map(|it| &it.ty)
+            .chain([&self.signature.result]);
+        types.any(has_bytes)
     }
 
     /// How many arguments a call must give. Only the last ones can be left out.

@@ -1,7 +1,6 @@
 //! A Rust module, with a module inside it for each member.
 //!
-//! It uses only `menshen_sdk`'s `invoke`, failures and re-exports, so it works beside any version
-//! of the SDK and needs no other dependency.
+//! It needs no dependency but `menshen_sdk`.
 
 use std::collections::BTreeSet;
 
@@ -105,10 +104,14 @@ fn function(code: &mut Code, name: &str, function: &Function, types: &TypeNames)
         let name = scope.claim(snake(&param.name));
         let ty = match (&param.ty, param.optional) {
             (Type::Any, false) => "impl Serialize".to_owned(),
+            (Type::Bytes, false) => "impl AsRef<[u8]>".to_owned(),
             _ => borrowed(&option(param), types),
         };
         params.push(format!("{name}: {ty}"));
-        args.push(name);
+        args.push(match (&param.ty, param.optional) {
+            (Type::Bytes, false) => format!("::menshen_sdk::Bytes::from({name}.as_ref())"),
+            _ => name,
+        });
     }
     let rest = signature.rest.as_ref().map(|rest| {
         let name = scope.claim(snake(&rest.name));
@@ -117,7 +120,11 @@ fn function(code: &mut Code, name: &str, function: &Function, types: &TypeNames)
     });
 
     doc(code, &function.doc());
-    let (params, result) = (params.join(", "), owned(&signature.result, types));
+    let result = match &signature.result {
+        Type::Bytes => "Vec<u8>".to_owned(),
+        result => owned(result, types),
+    };
+    let params = params.join(", ");
     let head = format!("pub fn {name}({params}) -> Result<{result}, Failure> {{");
     code.block(&head, "}", |code| {
         let args = match (args.as_slice(), rest) {
@@ -135,9 +142,13 @@ fn function(code: &mut Code, name: &str, function: &Function, types: &TypeNames)
                 "_args".to_owned()
             }
         };
-        let call = format!("invoke({:?}, {args})", function.name);
+        let call = match function.carries_bytes() {
+            true => format!("::menshen_sdk::start({:?}, {args})?.wait()", function.name),
+            false => format!("invoke({:?}, {args})", function.name),
+        };
         match signature.result {
             Type::Null => code.line(&format!("_done({call}?)")),
+            Type::Bytes => code.line(&format!("{call}.map(::menshen_sdk::Bytes::into_vec)")),
             _ => code.line(&call),
         }
     });
@@ -155,9 +166,11 @@ fn record(code: &mut Code, named: &Named, fields: &[Field], types: &TypeNames) {
     } else {
         " Eq,"
     };
-    code.line(&format!(
-        "#[derive(Debug, Clone, PartialEq,{eq} Serialize, Deserialize)]"
-    ));
+    let is_stream = |part: &&Type| matches!(part, Type::Reader | Type::Writer);
+    code.line(&match parts(&named.ty).iter().any(is_stream) {
+        true => "#[derive(Debug, Serialize, Deserialize)]".to_owned(),
+        false => format!("#[derive(Debug, Clone, PartialEq,{eq} Serialize, Deserialize)]"),
+    });
     code.line(SERDE);
     code.line("#[non_exhaustive]");
     code.block(&format!("pub struct {name} {{"), "}", |code| {
@@ -237,7 +250,10 @@ fn owned(ty: &Type, types: &TypeNames) -> String {
         Type::Integer => "i64".to_owned(),
         Type::Unsigned => "u64".to_owned(),
         Type::Number => "f64".to_owned(),
-        Type::String => "String".to_owned(),
+        Type::String | Type::TextOrBytes => "String".to_owned(),
+        Type::Bytes => "::menshen_sdk::Bytes".to_owned(),
+        Type::Reader => "::menshen_sdk::Reader".to_owned(),
+        Type::Writer => "::menshen_sdk::Writer".to_owned(),
         Type::Nullable(item) => format!("Option<{}>", owned(item, types)),
         Type::List(item) => format!("Vec<{}>", owned(item, types)),
         Type::Map(item) => format!("BTreeMap<String, {}>", owned(item, types)),
@@ -248,10 +264,12 @@ fn owned(ty: &Type, types: &TypeNames) -> String {
 
 fn borrowed(ty: &Type, types: &TypeNames) -> String {
     match ty {
-        Type::String => "&str".to_owned(),
+        Type::String | Type::TextOrBytes => "&str".to_owned(),
         Type::Nullable(item) => format!("Option<{}>", borrowed(item, types)),
         Type::List(item) => format!("&[{}]", owned(item, types)),
-        Type::Any | Type::Map(_) | Type::Record { .. } => format!("&{}", owned(ty, types)),
+        Type::Any | Type::Map(_) | Type::Record { .. } | Type::Reader | Type::Writer => {
+            format!("&{}", owned(ty, types))
+        }
         _ => owned(ty, types),
     }
 }

@@ -16,7 +16,8 @@ const KEYWORDS: &str = "arguments await break case catch class const continue de
     this throw true try typeof var void while with yield";
 
 /// What `menshen.d.ts` declares or mentions in the same namespace.
-const TYPES: &str = "Action Command Context Error Event EventName Failure Record Tool";
+const TYPES: &str = "Action Annotations ArrayBuffer ArrayBufferView Command Content Context Data Error \
+    Event EventName Failure ReadableStream Record ResultParts RichResult Tool Uint8Array WritableStream";
 
 pub(super) fn generate(api: &Api, namespace: &str) -> String {
     let mut scope = Scope::new(TYPES);
@@ -26,6 +27,12 @@ pub(super) fn generate(api: &Api, namespace: &str) -> String {
     let namespace = Scope::new(KEYWORDS).claim(identifier(namespace));
 
     let mut code = Code::new(HEADER, "  ");
+    if api.functions.iter().any(Function::carries_bytes) {
+        code.line("// TypeScript's \"webworker\" lib fills these in.");
+        code.line("interface ReadableStream<R = any> {}");
+        code.line("interface WritableStream<W = any> {}");
+        code.gap();
+    }
     code.block(&format!("declare namespace {namespace} {{"), "}", |code| {
         doc(
             code,
@@ -107,7 +114,7 @@ fn declare(code: &mut Code, named: &Named, types: &TypeNames) {
     }
 }
 
-/// `any` is the word for any JSON value.
+/// `any` is the word for any JSON value, which is `unknown` in a parameter.
 fn spell(ty: &Type, any: &str, types: &TypeNames) -> String {
     let inner = |item| spell(item, any, types);
     match ty {
@@ -115,8 +122,16 @@ fn spell(ty: &Type, any: &str, types: &TypeNames) -> String {
         Type::Boolean => "boolean".to_owned(),
         Type::Integer | Type::Unsigned | Type::Number => "number".to_owned(),
         Type::String => "string".to_owned(),
+        Type::Bytes if any != "unknown" => "Uint8Array<ArrayBuffer>".to_owned(),
+        Type::Bytes | Type::TextOrBytes => "string | ArrayBuffer | ArrayBufferView".to_owned(),
+        Type::Reader => "ReadableStream<Uint8Array<ArrayBuffer>>".to_owned(),
+        Type::Writer => "WritableStream<string | ArrayBuffer | ArrayBufferView>".to_owned(),
         Type::Nullable(item) => format!("{} | null", inner(item)),
-        Type::List(item) if matches!(**item, Type::Nullable(_)) => format!("({})[]", inner(item)),
+        Type::List(item)
+            if matches!(**item, Type::Nullable(_) | Type::Bytes | Type::TextOrBytes) =>
+        {
+            format!("({})[]", inner(item))
+        }
         Type::List(item) => format!("{}[]", inner(item)),
         Type::Map(item) => format!("Record<string, {}>", inner(item)),
         Type::Record { name, .. } | Type::Choice { name, .. } => types.get(name).to_owned(),

@@ -4,13 +4,15 @@ mod project;
 mod protect;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, io};
 
 use menshen_gate::disk;
 use menshen_policy::{ConfigError, ConfigFile, Entry};
 
 use self::project::Project;
-pub(crate) use self::protect::protect_plugins;
+pub(crate) use self::project::Trusted;
+pub(crate) use self::protect::Guard;
 use crate::error::SetupError;
 use crate::source::Source;
 
@@ -60,6 +62,8 @@ pub struct Config {
     /// Where the main files are or would be. A plugin must not create one, or its settings.
     main_paths: Vec<PathBuf>,
     sources: Vec<Source>,
+    /// The operator's `[packages."ID"]` tables.
+    packages: Vec<Arc<(Entry, ConfigFile)>>,
     untrusted: Option<Project>,
 }
 
@@ -132,11 +136,26 @@ impl Config {
         self.sources.clone()
     }
 
+    /// Gives an installed package what its `[packages."ID"]` table says. Any other source is
+    /// returned as it is.
+    pub fn configure(&self, mut source: Source) -> Source {
+        let id = source.manifest().map(|manifest| manifest.id());
+        let is_its = |table: &&Arc<(Entry, _)>| {
+            id.is_some_and(|id| table.0.path.get_ref().trim().eq_ignore_ascii_case(id))
+        };
+        let Some(table) = self.packages.iter().find(is_its) else {
+            return source;
+        };
+        source.asked.table = Some(Arc::clone(table));
+        source.configured_by(&table.0)
+    }
+
     /// The variables that `secrets` name, which nothing that a plugin starts may inherit.
     pub fn secret_variables(&self) -> Vec<String> {
         self.sources
             .iter()
             .flat_map(|source| &source.secrets)
+            .chain(self.packages.iter().flat_map(|table| &table.0.secrets))
             .map(|secret| secret.env.clone())
             .collect()
     }
@@ -147,7 +166,9 @@ impl Config {
         let with_extensions = [known, &["extensions"]].concat();
         let remarks = |file: &ConfigFile| {
             let is_main = self.main_paths.iter().any(|path| path == file.path());
-            file.unknown_keys(if is_main { &with_extensions } else { known })
+            let has_tables = self.packages.iter().any(|it| it.1.path() == file.path());
+            let known = if is_main { &with_extensions } else { known };
+            file.unknown_keys(&[known, has_tables.then_some("packages").as_slice()].concat())
                 .unwrap_or_else(|error| vec![error])
         };
         self.files.iter().flat_map(remarks).collect()
@@ -161,7 +182,12 @@ impl Config {
         } else {
             read_file(&settings_path, base, owner)?
         };
-        let mut sources = Vec::new();
+        let (mut sources, mut packages) = (Vec::new(), Vec::new());
+        // A project must not be able to give an installed package anything.
+        if let Some(file) = main.as_ref().filter(|_| owner == Owner::Operator) {
+            let tables = Entry::packages_in(file)?.into_iter();
+            packages.extend(tables.map(|table| Arc::new((table, file.clone()))));
+        }
         if let Some(file) = &main {
             sources.extend(
                 Entry::all_in(file)?
@@ -178,6 +204,7 @@ impl Config {
             files,
             main_paths: vec![path.to_owned()],
             sources,
+            packages,
             untrusted: None,
         })
     }
@@ -186,6 +213,7 @@ impl Config {
         self.files.extend(later.files);
         self.main_paths.extend(later.main_paths);
         self.sources.extend(later.sources);
+        self.packages.extend(later.packages);
     }
 }
 

@@ -8,25 +8,35 @@ use menshen_gate::{Credential, Protected, disk};
 use menshen_policy::ConfigFile;
 
 use super::{CONFIG, Config, Owner, Project, SETTINGS, read_file};
+use crate::runtime::Runtime;
 use crate::source::plugin_files;
 
 const MAX_KEY_FILE_BYTES: u64 = 64 << 10;
 /// Each costs a look at the disk, at every start.
 const MAX_UNTRUSTED_PATHS: usize = 256;
 
+/// A host's registry, with the runtime that remembers what each script imports.
+#[derive(Clone, Copy)]
+pub(crate) struct Guard<'a> {
+    pub(crate) protected: &'a Protected,
+    pub(crate) runtime: &'a Runtime,
+}
+
 impl Config {
-    pub(crate) fn protect(&self, protected: &Protected) {
+    pub(crate) fn protect(&self, guard: Guard<'_>) {
+        let protected = guard.protected;
         for path in &self.main_paths {
             protected.freeze(path, "the config");
             protected.freeze(&path.with_file_name(SETTINGS), "the config");
         }
         for file in &self.files {
-            protect_named_in(protected, file, &|| true);
+            protect_named_in(guard, file, &|| true);
         }
     }
 
     /// Protects the configs that other runs would use, mistakes and all.
-    pub(crate) fn protect_others(&self, protected: &Protected, home: &Path, workspace: &Path) {
+    pub(crate) fn protect_others(&self, guard: Guard<'_>, home: &Path, workspace: &Path) {
+        let protected = guard.protected;
         let project = workspace.join(".menshen");
         let is_trusted = LazyCell::new(|| {
             Project::find(home, workspace).is_some_and(|it| it.if_trusted().is_some())
@@ -46,7 +56,7 @@ impl Config {
                     Ok(None) => {}
                     Ok(Some(file)) => {
                         let is_trusted = || owner == Owner::Operator || *is_trusted;
-                        protect_named_in(protected, &file, &is_trusted);
+                        protect_named_in(guard, &file, &is_trusted);
                     }
                     Err(_) => protected.hide(&path, MAY_HOLD_A_KEY),
                 }
@@ -59,7 +69,8 @@ const MAY_HOLD_A_KEY: &str = "a config that cannot be read, and may hold an api_
 
 /// A stranger's file can only put paths off limits. If it could name values, it would choose what
 /// is masked in the lines and the questions that the operator reads.
-fn protect_named_in(protected: &Protected, file: &ConfigFile, is_trusted: &dyn Fn() -> bool) {
+fn protect_named_in(guard: Guard<'_>, file: &ConfigFile, is_trusted: &dyn Fn() -> bool) {
+    let protected = guard.protected;
     let user_home = env::home_dir().unwrap_or_default();
     let (mut paths, mut holds_a_key) = (0, false);
     let mut resolve = |path: &str| {
@@ -71,13 +82,15 @@ fn protect_named_in(protected: &Protected, file: &ConfigFile, is_trusted: &dyn F
         match keys {
             _ if text.trim().is_empty() => {}
             ["extensions", "path"] => {
-                resolve(text).inspect(|path| protect_plugins(protected, path));
+                resolve(text).inspect(|path| guard.protect_plugins(path));
             }
             [.., "secrets", "env"] if is_trusted() => {
                 protected.hide_variable(text, Credential::Secret);
             }
             // An entry's `config` is its plugin's to see, but no other's.
-            ["extensions", "config", _] => holds_a_key |= is("api_key"),
+            ["extensions", "config", _] | ["packages", _, "config", _] => {
+                holds_a_key |= is("api_key")
+            }
             // At any depth, since a key written below a table's header lands in that table.
             _ if is("api_key") => {
                 holds_a_key = true;
@@ -108,11 +121,17 @@ fn protect_key_in(protected: &Protected, path: &Path) {
     protected.hide_value(key.trim_start_matches('\u{feff}'), Credential::ApiKey);
 }
 
-/// Keeps every plugin from changing a plugin's file, or a folder of them.
-pub(crate) fn protect_plugins(protected: &Protected, path: &Path) {
-    let files = plugin_files(path).unwrap_or_default();
-    let links = files.iter().filter(|file| file.is_symlink());
-    for path in links.map(AsRef::as_ref).chain([path]) {
-        protected.freeze(path, "what plugins are loaded from");
+impl Guard<'_> {
+    /// Keeps every plugin from changing a plugin's file, a folder of them, or what they imported
+    /// when they last loaded.
+    pub(crate) fn protect_plugins(self, path: &Path) {
+        let files = plugin_files(path).unwrap_or_default();
+        let links = files.iter().filter(|file| file.is_symlink());
+        for path in links.map(AsRef::as_ref).chain([path]) {
+            self.protected.freeze(path, "what plugins are loaded from");
+        }
+        for script in files.iter().map(AsRef::as_ref).chain([path]) {
+            self.runtime.protect_imports_of(script, self.protected);
+        }
     }
 }

@@ -11,7 +11,8 @@ use walkdir::WalkDir;
 use zip::ZipArchive;
 
 use super::error::{At, PackageError};
-use super::{MAIN_FILES, MANIFEST};
+use super::{MAIN_FILES, integrity};
+use crate::origin::is_importable;
 
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_ENTRIES: usize = 10_000;
@@ -157,6 +158,19 @@ impl Contents {
         files.try_for_each(|bytes| allowance.spend(bytes.len() as u64))
     }
 
+    /// Adds files that were left out, within the limits.
+    pub(super) fn include(&mut self, files: BTreeMap<String, Vec<u8>>) -> Result<(), String> {
+        for (path, bytes) in files {
+            self.files.entry(enclosed(&path)?).or_insert(bytes);
+        }
+        if self.files.keys().any(|it| it.starts_with("node_modules/"))
+            && self.left_out.remove("node_modules")
+        {
+            self.left_out.insert("the rest of node_modules".to_owned());
+        }
+        refuse_clashes(self.files.keys().map(String::as_str))
+    }
+
     /// The path and bytes of the file called `name`, in any letter case.
     pub(super) fn find(&self, name: &str) -> Option<(&str, &[u8])> {
         self.files
@@ -168,8 +182,8 @@ impl Contents {
 
 /// Whether a host needs this file to run the package. No plugin can reach the others.
 pub(super) fn is_code(path: &str) -> bool {
-    let mut names = MAIN_FILES.iter().chain([&MANIFEST]);
-    names.any(|name| path.eq_ignore_ascii_case(name))
+    let is_component = path.eq_ignore_ascii_case(MAIN_FILES[0]);
+    is_component || (is_importable(path) && !path.eq_ignore_ascii_case(integrity::FILE_NAME))
 }
 
 /// How much of the limits on entries and bytes is used.

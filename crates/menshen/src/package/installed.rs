@@ -1,17 +1,15 @@
 //! An installed package, checked against what was approved.
 
 use std::io;
-use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use menshen_gate::{Act, Approvals};
 use menshen_policy::{Capability, shell_word};
 
-use super::record::{Limits, Record};
+use super::record::Record;
 use super::{Package, PackageError, Packages};
-use crate::Source;
+use crate::{Limits, Source};
 
 /// So that the record stays within its size.
 const MAX_ACTS: usize = 256;
@@ -95,17 +93,13 @@ impl Installed {
         } = self;
         let mut source = package.into_source_with(&granted);
         source.data_dir = Some(packages.data_dir(&id));
+        source.command = Some(packages.command().into());
         source.approvals = Some(Arc::new(Answers {
             packages,
             id,
             digest,
         }));
-        source.requests_per_minute = limits.requests_per_minute;
-        source.memory_mb = limits.memory_mb.map_or(source.memory_mb, NonZeroU32::get);
-        source.timeout = limits
-            .timeout_ms
-            .map_or(source.timeout, |ms| Duration::from_millis(ms.get()));
-        source
+        source.limits(limits)
     }
 }
 

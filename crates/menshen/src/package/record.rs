@@ -4,7 +4,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::num::{NonZeroU32, NonZeroU64};
 use std::path::Path;
 
 use menshen_gate::{Act, disk};
@@ -12,6 +11,7 @@ use menshen_policy::{Capability, Catalog};
 use serde::{Deserialize, Serialize};
 
 use super::error::{At, PackageError};
+use crate::Limits;
 
 pub(super) const FILE_NAME: &str = "record.json";
 pub(super) const VERSION: u32 = 1;
@@ -32,6 +32,9 @@ pub(super) struct Record {
     /// The folder's stamp when it last had that digest.
     #[serde(default)]
     pub(super) stamp: String,
+    /// Packages load in this order, so that a later one cannot take an earlier one's tool.
+    #[serde(default)]
+    pub(super) order: u64,
     pub(super) enabled: bool,
     /// The approved capabilities, in their canonical spelling.
     pub(super) granted: Vec<String>,
@@ -42,18 +45,6 @@ pub(super) struct Record {
     pub(super) acts: BTreeMap<String, BTreeSet<Act>>,
     #[serde(default)]
     pub(super) limits: Limits,
-}
-
-/// Limits that the operator set for one package, in place of the host's defaults.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Limits {
-    /// The wall time of one call.
-    pub timeout_ms: Option<NonZeroU64>,
-    /// The memory of one instance.
-    pub memory_mb: Option<NonZeroU32>,
-    /// The rate of network requests.
-    pub requests_per_minute: Option<NonZeroU32>,
 }
 
 /// What is in the place of a package's record.

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use menshen_policy::{Capability, Catalog, PermissionDiff};
 
-use super::record::{Limits, Record, Stored};
+use super::record::{Record, Stored};
 use super::{Package, PackageError};
+use crate::{Host, Limits, LoadError};
 
 /// A package, with what installing it would grant and change.
 ///
@@ -60,6 +61,15 @@ impl Review {
     /// The package under review.
     pub fn package(&self) -> &Package {
         &self.package
+    }
+
+    /// See [`Package::include_imports`].
+    ///
+    /// # Errors
+    ///
+    /// Fails if an import cannot be found or is not allowed.
+    pub async fn include_imports(&mut self, host: &Host) -> Result<(), LoadError> {
+        self.package.include_imports(host).await
     }
 
     /// What the plugin would be granted.

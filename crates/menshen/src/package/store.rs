@@ -1,11 +1,11 @@
 //! The packages that are installed for one host.
 
 use std::fmt;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use menshen_gate::disk;
 use menshen_policy::{Capability, Catalog, Manifest, PermissionDiff, nearest, one_line};
@@ -109,6 +109,10 @@ impl Packages {
         let digest = package.digest();
         let granted = Vec::from_iter(review.granted().iter().map(Capability::to_string));
         let enabled = current.as_ref().is_none_or(|record| record.enabled);
+        let last = self.in_order()?.pop().map_or(0, |(order, _)| order);
+        let order = current
+            .as_ref()
+            .map_or(last.saturating_add(1), |record| record.order);
         let same_code = current.filter(|record| record.digest == digest);
         let (always, acts) = same_code.map_or_else(Default::default, |mut record| {
             record.forget(|capability| !granted.contains(capability));
@@ -122,6 +126,7 @@ impl Packages {
             digest,
             folder,
             stamp,
+            order,
             enabled,
             granted,
             always,
@@ -149,6 +154,14 @@ impl Packages {
                 ids.push(id);
             }
         }
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
+    /// The ids in the order of their first install, each after its place in that order.
+    fn in_order(&self) -> Result<Vec<(u64, String)>, PackageError> {
+        let placed = |id: String| (self.record(&id).map_or(0, |(_, record)| record.order), id);
+        let mut ids = Vec::from_iter(self.ids()?.into_iter().map(placed));
         ids.sort_unstable();
         Ok(ids)
     }
@@ -225,7 +238,7 @@ impl Packages {
         Ok(package)
     }
 
-    /// Every enabled package, ready for [`Host::load_all`](crate::Host::load_all). One that cannot
+    /// Every enabled package, oldest first, ready for [`Host::load_all`](crate::Host::load_all). One that cannot
     /// be used is a source that fails to load and says why, so the others still load.
     pub fn sources(&self) -> Vec<Source> {
         let is_enabled = |id: &String| self.record(id).map_or(true, |(_, record)| record.enabled);
@@ -234,8 +247,13 @@ impl Packages {
             Ok(installed) => installed.into_source(),
             Err(error) => Source::failed(&id, &error),
         };
-        match self.ids() {
-            Ok(ids) => ids.into_iter().filter(is_enabled).map(source).collect(),
+        match self.in_order() {
+            Ok(ids) => ids
+                .into_iter()
+                .map(|(_, id)| id)
+                .filter(is_enabled)
+                .map(source)
+                .collect(),
             Err(error) => vec![Source::failed("packages", &error)],
         }
     }
@@ -397,19 +415,15 @@ impl Packages {
         self.lock_within(LOCK_WAIT)
     }
 
-    /// The system releases the lock when its holder ends, so a kill leaves none behind.
     fn lock_within(&self, wait: Duration) -> Result<File, PackageError> {
         disk::create_private_dir(&self.root).at(&self.root)?;
-        let (path, started) = (self.root.join("lock"), Instant::now());
-        let file = disk::private_file().open(&path).at(&path)?;
-        while let Err(error) = file.try_lock() {
-            match error {
-                TryLockError::Error(error) => return Err(error).at(&path),
-                _ if started.elapsed() < wait => std::thread::sleep(Duration::from_millis(2)),
-                _ => return Err(PackageError::Busy { lock: path }),
+        let lock = self.root.join("lock");
+        match disk::lock_within(&lock, wait) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                Err(PackageError::Busy { lock })
             }
+            locked => locked.at(&lock),
         }
-        Ok(file)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Compiled components on disk. A damaged entry is compiled again, and a cache that cannot be
+//! Compiled components and scripts on disk. A damaged entry is compiled again, and a cache that cannot be
 //! written only costs time.
 
 use std::fs::{self, File};
@@ -7,6 +7,8 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use menshen_gate::disk;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -16,6 +18,7 @@ use crate::origin::Fingerprint;
 const MAX_CACHE_BYTES: u64 = 2 << 30;
 const EXTENSION: &str = "cwasm";
 const MEMO_EXTENSION: &str = "failed";
+const DATA_EXTENSION: &str = "data";
 const MAX_MEMO_BYTES: u64 = 4096;
 const CHECKSUM_BYTES: usize = size_of::<u32>();
 
@@ -64,6 +67,28 @@ impl Cache {
         Ok(component)
     }
 
+    /// What [`keep`](Self::keep) was given for `key`, if it is still there and whole.
+    pub(super) fn recall<T: DeserializeOwned>(&self, key: &Fingerprint) -> Option<T> {
+        let entry = disk::read_bounded(&self.data_path(key), MAX_CACHE_BYTES).ok()?;
+        let (data, checksum) = entry.split_last_chunk()?;
+        (crc32fast::hash(data).to_le_bytes() == *checksum)
+            .then(|| postcard::from_bytes(data).ok())?
+    }
+
+    /// Keeps something that took long to work out. `key` must cover all that it depends on.
+    pub(super) fn keep(&self, key: &Fingerprint, value: &impl Serialize) {
+        if let Ok(data) = postcard::to_allocvec(value) {
+            let checksum = crc32fast::hash(&data).to_le_bytes();
+            let _ = store(&self.data_path(key), &[&data, &checksum]).and_then(|()| self.trim());
+        }
+    }
+
+    fn data_path(&self, key: &Fingerprint) -> PathBuf {
+        self.dir
+            .join(hex::encode(key))
+            .with_extension(DATA_EXTENSION)
+    }
+
     /// Other limits, like another engine, get a new try.
     pub(super) fn memo(&self, fingerprint: &Fingerprint, limits: ChildCompiler) -> Memo {
         let (memory, time) = (limits.memory_mb, limits.timeout.as_millis());
@@ -86,7 +111,7 @@ impl Cache {
             let path = entry?.path();
             if path
                 .extension()
-                .is_some_and(|extension| extension == EXTENSION || extension == MEMO_EXTENSION)
+                .is_some_and(|it| it == EXTENSION || it == MEMO_EXTENSION || it == DATA_EXTENSION)
                 && let Ok(metadata) = path.metadata()
             {
                 entries.push((metadata.modified()?, metadata.len(), path));

@@ -4,14 +4,15 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use menshen_gate::{Budget, Call, Caller, Overrun, SharedConsent};
-use menshen_policy::format_size;
+use menshen_gate::{Budget, Call, Caller, Leftovers, Overrun, Progress, SharedConsent};
+use menshen_policy::{Failure, format_size};
 use tokio::sync::{Mutex, MutexGuard};
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::I32Exit;
 
-use super::instance::{Entry, Instance, MAX_REPLY_BYTES, MAX_TRANSFER_BYTES};
+use super::instance::{Entry, Instance, MAX_REPLY_BYTES, transfer_limit};
+use super::plain::PlainResult;
 use super::program::Program;
 use super::script::{Script, ScriptError};
 use super::{Runtime, wasi};
@@ -27,6 +28,27 @@ pub(crate) struct Guest {
     timeout: Duration,
     start_hook: Option<StartHook>,
     instance: Mutex<Option<Box<Instance>>>,
+}
+
+/// Who is asked and told during a call, where that is not the host.
+#[derive(Clone, Default)]
+pub(crate) struct Audience {
+    pub(crate) consent: Option<SharedConsent>,
+    pub(crate) progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+/// What came of a call in which the guest returned.
+pub(crate) struct Returned {
+    pub(crate) text: String,
+    pub(crate) leftovers: Option<Box<Leftovers>>,
+}
+
+/// A line to add to the error of a plugin that caught a refusal and left out its hint.
+pub(crate) fn unsaid_hint(error: &str, refusal: &Failure) -> Option<String> {
+    // The error may be JSON, in which the hint's quotes are escaped.
+    let hint = refusal.hint()?;
+    let start = hint.split(['"', '\\']).next().unwrap_or(hint);
+    (!error.contains(start)).then(|| format!("menshen: {refusal}"))
 }
 
 /// The right to make the guest's next call.
@@ -82,6 +104,11 @@ impl Guest {
         warnings
     }
 
+    /// How a tool's result is structured, if the plugin is a plain component.
+    pub(crate) fn plain_result(&self, tool: &str) -> Option<PlainResult> {
+        Some(self.program.plain.as_ref()?.result_of(tool))
+    }
+
     /// The time that a call gets by default.
     pub(crate) fn budget(&self) -> Budget {
         Budget::wall(self.timeout)
@@ -92,8 +119,14 @@ impl Guest {
         // A component whose exports are wrong is not started.
         self.program.exports()?;
         let turn = self.take_turn().await;
-        let defined = turn.call(Entry::Start, self.budget(), None).await;
-        self.exports_given(&defined.map_err(|error| format!("it {}", error.message))?)
+        let defined = turn
+            .call(Entry::Start, self.budget(), &Audience::default())
+            .await;
+        self.exports_given(
+            &defined
+                .map_err(|error| format!("it {}", error.message))?
+                .text,
+        )
     }
 
     fn exports_given(&self, defined: &str) -> Result<Vec<Export>, String> {
@@ -229,7 +262,7 @@ impl Guest {
             // wasmtime has no type for this error.
             None if cause.contains("fuel") => format!(
                 "handed over more than {} at once in {entry}; a result's limit is {}",
-                format_size(MAX_TRANSFER_BYTES as u64),
+                format_size(transfer_limit(&self.caller)),
                 format_size(MAX_REPLY_BYTES as u64),
             ),
             Some(_) => format!(
@@ -249,8 +282,9 @@ impl Turn<'_> {
         mut self,
         entry: Entry<'_>,
         budget: Budget,
-        consent: Option<&SharedConsent>,
-    ) -> Result<String, CallError> {
+        audience: &Audience,
+    ) -> Result<Returned, CallError> {
+        let consent = audience.consent.as_ref();
         let mut instance = match self.slot.take() {
             Some(instance) => instance,
             // Boxed, or every call would carry its size.
@@ -261,8 +295,29 @@ impl Turn<'_> {
             _ => None,
         };
         let call = self.guest.caller.enter(budget, hook, consent.cloned());
+        if let Some(show) = &audience.progress {
+            call.on_progress(Arc::clone(show));
+        }
         let (reply, returned) = self.guest.run(&mut instance, &call, entry).await;
         *self.slot = returned.then_some(instance);
-        reply
+        let leftovers = call.leftovers();
+        let mut error = match reply {
+            Ok(text) => {
+                // A tool fails for it. Nobody reads the result of anything else.
+                if let Some(loss) = leftovers.as_ref().and_then(|it| it.unclosed.as_ref())
+                    && !matches!(entry, Entry::Run(Export::Tools, ..))
+                {
+                    call.announce(loss);
+                }
+                return Ok(Returned { text, leftovers });
+            }
+            Err(error) => error,
+        };
+        if error.kind() == CallErrorKind::Failed
+            && let Some(line) = leftovers.and_then(|it| unsaid_hint(&error.message, &it.hinted?))
+        {
+            error.append(&format!("\n{line}"));
+        }
+        Err(error)
     }
 }

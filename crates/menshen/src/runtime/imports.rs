@@ -19,6 +19,8 @@ pub(crate) struct NamedImport {
     pub(crate) operation: &'static str,
     takes: Takes,
     render: fn(Value) -> Result<String, Failure>,
+    /// Its guests may have a small, fixed arena for the reply.
+    keeps_small: bool,
 }
 
 enum Takes {
@@ -28,8 +30,12 @@ enum Takes {
 
 pub(crate) static NAMED_IMPORTS: [NamedImport; 8] = [
     import("host-notify", "ui.notify", Takes::One(Value::String)),
-    import("host-fs-read", "fs.read", Takes::One(Value::String)),
     NamedImport {
+        keeps_small: true,
+        ..import("host-fs-read", "fs.read", Takes::One(Value::String))
+    },
+    NamedImport {
+        keeps_small: true,
         render: body_of_success,
         ..import(
             "host-http-get",
@@ -54,6 +60,7 @@ const fn import(name: &'static str, operation: &'static str, takes: Takes) -> Na
         operation,
         takes,
         render: |reply| Ok(as_text(reply)),
+        keeps_small: false,
     }
 }
 
@@ -95,7 +102,8 @@ impl NamedImport {
     ) -> Box<dyn Future<Output = wasmtime::Result<(String,)>> + Send + 'a> {
         Box::new(async move {
             let caller = &store.data().caller;
-            let answer = caller
+            let small = self.keeps_small.then(|| caller.with_small_defaults());
+            let answer = (small.as_ref().unwrap_or(caller))
                 .invoke(self.operation, args)
                 .await
                 .and_then(self.render);
@@ -107,7 +115,7 @@ impl NamedImport {
 /// The `failure` record of the plugin interface.
 #[derive(ComponentType, Lower)]
 #[component(record)]
-struct GuestFailure {
+pub(super) struct GuestFailure {
     kind: String,
     message: String,
     hint: Option<String>,

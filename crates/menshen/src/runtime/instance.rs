@@ -13,10 +13,24 @@ use super::script::Script;
 use super::wasi::Wasi;
 use crate::abi::Export;
 
-/// What a guest can hand over at once: the largest store, with room for escapes.
-pub(super) const MAX_TRANSFER_BYTES: usize = 48 << 20;
-pub(super) const MAX_REPLY_BYTES: usize = 16 << 20;
+pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
 const MAX_HANDLES: usize = 10_000;
+
+/// What a guest can hand over at once: the largest store or write, with room for escapes.
+pub(super) fn transfer_limit(caller: &Caller) -> u64 {
+    (caller.write_limit() / 2 * 3).max(48 << 20)
+}
+
+/// Lets the runtime see to deadlines and to other work while a guest computes.
+pub(super) fn yield_at_each_tick<T>(store: &mut Store<T>) {
+    // Tokio's own yield lets timers and I/O run; a bare wake-up would starve them.
+    store.epoch_deadline_callback(|_| {
+        Ok(UpdateDeadline::YieldCustom(
+            1,
+            Box::pin(tokio::task::yield_now()),
+        ))
+    });
+}
 
 /// What the imports of an instance can reach.
 pub(super) struct State {
@@ -26,6 +40,8 @@ pub(super) struct State {
     /// Made on first use.
     pub(super) wasi: Option<Box<Wasi>>,
     pub(super) script: Option<Arc<Script>>,
+    /// Whether the script's own code may have run, after which the engine is not believed.
+    pub(super) has_run: bool,
 }
 
 /// A way into a guest.
@@ -75,7 +91,9 @@ struct Exports {
 
 impl Instance {
     pub(super) fn new(program: &Program, caller: Caller, memory_mb: u32) -> Self {
+        let transfer_limit = usize::try_from(transfer_limit(&caller)).unwrap_or(usize::MAX);
         let state = State {
+            has_run: false,
             caller,
             limiter: Limiter::new(memory_mb),
             wasi: None,
@@ -83,15 +101,9 @@ impl Instance {
         };
         let mut store = Store::new(program.linked.engine(), state);
         store.limiter(|state| &mut state.limiter);
-        store.set_hostcall_fuel(MAX_TRANSFER_BYTES);
+        store.set_hostcall_fuel(transfer_limit);
         store.set_max_component_handles(MAX_HANDLES);
-        // Tokio's own yield lets timers and I/O run; a bare wake-up would starve them.
-        store.epoch_deadline_callback(|_| {
-            Ok(UpdateDeadline::YieldCustom(
-                1,
-                Box::pin(tokio::task::yield_now()),
-            ))
-        });
+        yield_at_each_tick(&mut store);
         Self {
             store,
             exports: None,

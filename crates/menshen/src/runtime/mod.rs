@@ -10,6 +10,7 @@ mod limiter;
 mod plain;
 mod printer;
 mod program;
+mod requests;
 mod script;
 mod ticker;
 mod vet;
@@ -28,12 +29,15 @@ use wasmtime::component::{Component, InstancePre, Linker};
 use self::cache::Cache;
 pub use self::child::ChildCompiler;
 use self::compile::CompileError;
-pub(crate) use self::guest::Guest;
+pub(crate) use self::guest::{Audience, Guest, Returned, unsaid_hint};
 pub(crate) use self::imports::{INVOKE, NAMED_IMPORTS};
-pub(crate) use self::instance::Entry;
 use self::instance::State;
+pub(crate) use self::instance::{Entry, MAX_REPLY_BYTES};
+pub(crate) use self::plain::PlainResult;
 use self::program::Program;
-use self::script::Script;
+pub(crate) use self::requests::REQUESTS;
+pub(crate) use self::script::Bundle;
+use self::script::{Bundler, Script};
 use self::ticker::Ticker;
 use crate::origin::{Fingerprint, Origin};
 
@@ -60,6 +64,7 @@ pub(crate) struct Runtime {
     /// Defining WASI takes longer than loading a small plugin, and most never import it.
     /// The last is for the JavaScript engine.
     linkers: [OnceLock<Linker<State>>; 3],
+    bundler: OnceLock<Bundler>,
 }
 
 impl Runtime {
@@ -80,31 +85,44 @@ impl Runtime {
             compiling: Mutex::default(),
             linked: Mutex::default(),
             linkers: Default::default(),
+            bundler: OnceLock::new(),
         })
     }
 
-    /// Turns a plugin's file into something that can be instantiated.
-    pub(crate) async fn program(&self, name: &str, origin: &Origin) -> Result<Program, String> {
-        let (script, fingerprint) = if origin.is_script() {
-            script::engine()?;
-            (Some(Script::new(origin.read()?)?), script::ENGINE_DIGEST)
-        } else {
-            (None, origin.fingerprint()?)
-        };
-        let (linked, warning) = match self.find(fingerprint)? {
+    /// Turns a component's file into something that can be instantiated.
+    pub(crate) async fn component(&self, name: &str, origin: &Origin) -> Result<Program, String> {
+        let (linked, warning) = match self.find(origin.fingerprint()?)? {
             Some(linked) => (linked, None),
-            None if script.is_some() => {
-                let engine = Arc::new(script::engine()?.to_vec());
-                self.compile(name, fingerprint, engine).await?
-            }
             None => {
                 let code = origin.read()?;
                 program::check_header(&code.bytes)?;
                 // The file may have changed since it was hashed.
-                self.compile(name, code.fingerprint(), code.bytes).await?
+                self.compile_plugin(name, code.fingerprint(), code.bytes)
+                    .await?
             }
         };
-        Program::new(linked, script, origin, warning)
+        Program::component(linked, origin, warning)
+    }
+
+    /// The same for a script, which runs in the engine.
+    pub(crate) async fn script(
+        &self,
+        name: &str,
+        bundle: Bundle,
+        time_zone: Option<&str>,
+    ) -> Result<Program, String> {
+        let script = Script::new(bundle, time_zone, &self.cache)?;
+        let (engine, fingerprint) = (script::ENGINE.bytes()?, script::ENGINE.digest);
+        let (linked, warning) = match self.find(fingerprint)? {
+            Some(linked) => (linked, None),
+            None => (self.compile_plugin(name, fingerprint, Arc::new(engine.to_vec()))).await?,
+        };
+        Ok(Program {
+            linked,
+            script: Some(Arc::new(script)),
+            plain: None,
+            warning,
+        })
     }
 
     /// Code that is already compiled, in memory or on disk.
@@ -133,13 +151,26 @@ impl Runtime {
         Ok(linked)
     }
 
-    /// Returns the code, and what the operator should know about how it was made.
-    async fn compile(
+    async fn compile_plugin(
         &self,
         name: &str,
         fingerprint: Fingerprint,
         bytes: Arc<Vec<u8>>,
     ) -> Result<(Arc<Linked>, Option<String>), String> {
+        let link = |component: &_| self.link(component, fingerprint);
+        (self.compile(name, fingerprint, bytes, || self.find(fingerprint), link)).await
+    }
+
+    /// Returns the linked code, and what the operator should know about how it was made. `find`
+    /// gives it if another load has compiled it meanwhile.
+    async fn compile<T>(
+        &self,
+        name: &str,
+        fingerprint: Fingerprint,
+        bytes: Arc<Vec<u8>>,
+        find: impl FnOnce() -> Result<Option<T>, String>,
+        link: impl FnOnce(&Component) -> Result<T, String>,
+    ) -> Result<(T, Option<String>), String> {
         let turn = {
             let mut all = self.compiling.lock();
             all.retain(|_, turn| turn.strong_count() > 0);
@@ -149,7 +180,7 @@ impl Runtime {
             turn
         };
         let _turn = (turn.lock().await, self.compilations.acquire().await);
-        if let Some(linked) = self.find(fingerprint)? {
+        if let Some(linked) = find()? {
             return Ok((linked, None));
         }
         let memo = (self.child).map(|limits| self.cache.memo(&fingerprint, limits));
@@ -169,7 +200,7 @@ impl Runtime {
         let admit = move || Ok(cache.admit(&engine, &fingerprint, &artifact));
         let component = (blocking(admit).await.map_err(|why| why.to_string())?)
             .map_err(|error| format!("cannot load its compiled code: {error:#}"))?;
-        Ok((self.link(&component, fingerprint)?, warning))
+        Ok((link(&component)?, warning))
     }
 
     fn linker_for(
@@ -181,13 +212,14 @@ impl Runtime {
             .component_type()
             .imports(&self.engine)
             .any(|(name, _)| name.starts_with("wasi:"));
-        let is_engine = fingerprint == script::ENGINE_DIGEST;
+        let is_engine = fingerprint == script::ENGINE.digest;
         let slot = &self.linkers[if is_engine { 2 } else { usize::from(uses_wasi) }];
         if let Some(linker) = slot.get() {
             return Ok(linker);
         }
         let mut linker = Linker::new(&self.engine);
         imports::define(&mut linker)?;
+        requests::define(&mut linker)?;
         if uses_wasi {
             wasi::define(&mut linker)?;
         }

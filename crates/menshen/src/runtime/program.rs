@@ -20,20 +20,19 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(super) fn new(
+    pub(super) fn component(
         linked: Arc<Linked>,
-        script: Option<Script>,
         origin: &Origin,
         warning: Option<String>,
     ) -> Result<Self, String> {
         let component = linked.component();
         let plain = match component.get_export_index(None, "list-tools") {
-            None if script.is_none() => Plain::of(component, &origin.read()?.bytes)?,
-            _ => None,
+            None => Plain::of(component, &origin.read()?.bytes)?,
+            Some(_) => None,
         };
         Ok(Self {
             linked,
-            script: script.map(Arc::new),
+            script: None,
             plain,
             warning,
         })

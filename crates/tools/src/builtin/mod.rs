@@ -139,6 +139,7 @@ impl BuiltIn {
         schema.remove("title");
         let description = schema.remove("description").unwrap_or_default();
         ToolSpec {
+            output_schema: None,
             name: self.name().into(),
             description: description.as_str().unwrap_or_default().replace('\n', " "),
             parameters: schema.as_object().cloned().unwrap_or_default(),

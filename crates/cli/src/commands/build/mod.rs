@@ -14,11 +14,11 @@ use super::Status;
 use crate::terminal;
 
 const COMPONENT: &str = "main.wasm";
-const SCRIPT: &str = "main.js";
+const SCRIPTS: [&str; 2] = ["main.js", "main.ts"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The plugin's folder, with a Cargo.toml, a main.py or a main.js
+    /// The plugin's folder, with a Cargo.toml, a main.py, a main.js or a main.ts
     #[arg(default_value = ".")]
     dir: PathBuf,
 }
@@ -30,8 +30,8 @@ pub(crate) async fn run(Args { dir }: Args) -> anyhow::Result<Status> {
         keep(&dir, rust::build(&dir)?).await?
     } else if has("main.py") {
         keep(&dir, python::build(&dir)?).await?
-    } else if has(SCRIPT) {
-        let script = dir.join(SCRIPT);
+    } else if let Some(script) = SCRIPTS.into_iter().find(|it| has(it)) {
+        let script = dir.join(script);
         let plugin = load(Source::file(&script)).await?;
         format!(
             "{} needs no build, and it loads\n{}",
@@ -40,7 +40,7 @@ pub(crate) async fn run(Args { dir }: Args) -> anyhow::Result<Status> {
         )
     } else {
         bail!(
-            "{} has no Cargo.toml, main.py or main.js; `menshen new` starts a plugin",
+            "{} has no Cargo.toml, main.py or main.js, and no main.ts; `menshen new` starts a plugin",
             dir.display()
         );
     };

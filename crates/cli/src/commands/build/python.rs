@@ -20,10 +20,14 @@ pub(super) fn build(dir: &Path) -> anyhow::Result<Vec<u8>> {
     );
     let scratch = tempfile::tempdir()?;
     let output = scratch.path().join(COMPONENT);
+    // The first release's SDK, which a plugin keeps a copy of, has no use for these.
+    let requests =
+        (dir.join("wit/deps/host.wit").exists()).then_some(["-w", "menshen:host/imports@0.2.0"]);
     let mut command = Command::new("componentize-py");
     command
         .current_dir(dir)
         .args(["-d", "wit", "-w", "extension-all"])
+        .args(requests.iter().flatten())
         .args(["componentize", "menshen.component", "-o"])
         .arg(&output);
     run_tool(&mut command, INSTALL)?;

@@ -8,15 +8,16 @@ use anyhow::{Context, bail};
 use menshen::package::{Packages, Review};
 use menshen::{Host, Terminal, one_line};
 
-use super::report;
+use super::configure::{self, InputArgs};
+use super::report::{self, Findings};
 use crate::commands::Status;
 use crate::terminal;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The package's folder or zip
-    path: PathBuf,
-    /// Do not ask, unless it is an upgrade that wants more than was approved
+    pub(super) path: PathBuf,
+    /// Do not ask, unless it would get more than was approved. It binds no secret and no folder
     #[arg(short, long)]
     yes: bool,
     /// Do not ask, even if it is an upgrade that wants more
@@ -37,23 +38,45 @@ pub(crate) struct Args {
     /// The rate of network requests [default: 600, or as it was]
     #[arg(long, value_name = "N")]
     requests_per_minute: Option<NonZeroU32>,
+    #[command(flatten)]
+    inputs: InputArgs,
 }
 
-pub(super) async fn run(args: Args, packages: &Packages, host: &Host) -> anyhow::Result<Status> {
-    let mut review = packages.review(&args.path)?;
-    args.apply_to(&mut review)?;
-    review.package().try_in(host).await?;
-    let report = report::for_install(&review, host)?;
+pub(super) fn run(
+    args: &Args,
+    mut findings: Findings,
+    packages: &Packages,
+    host: &Host,
+) -> anyhow::Result<Status> {
+    args.apply_to(&mut findings.review)?;
+    let report = report::for_install(&findings, host)?;
+    let inherits = findings.inherits()?;
+    let Findings {
+        review, mut table, ..
+    } = findings;
+    let manifest = review.package().manifest();
+    args.inputs.apply(manifest, &mut table)?;
     terminal::print(&report)?;
-    if !args.approves(&review, &report)? {
+    if !args.approves(&review, inherits, &report)? {
         terminal::note("nothing was installed");
         return Ok(Status::Failed);
     }
+    if let Some(person) = Terminal::attended().filter(|_| !args.yes && !args.accept_new_permissions)
+    {
+        configure::ask(&person, manifest, &mut table, host)?;
+    }
+    table.save()?;
     packages.install(&review)?;
+    configure::warn_of_missing_values(&table, host)?;
 
-    let manifest = review.package().manifest();
     let (id, version) = (manifest.id(), one_line(manifest.version()));
     let mut result = format!("\nInstalled {id} {version}.");
+    if !configure::wishes(manifest, &table).is_empty() {
+        result += &format!(
+            " `{} configure {id}` gives it the rest of what it asks for.",
+            packages.command()
+        );
+    }
     if packages
         .get(id)
         .is_ok_and(|installed| !installed.is_enabled())
@@ -82,9 +105,9 @@ impl Args {
         Ok(())
     }
 
-    fn approves(&self, review: &Review, report: &str) -> anyhow::Result<bool> {
+    fn approves(&self, review: &Review, inherits: bool, report: &str) -> anyhow::Result<bool> {
         let grew = review.diff().is_some_and(|diff| diff.grew());
-        if self.accept_new_permissions || (self.yes && !grew) {
+        if self.accept_new_permissions || (self.yes && !grew && !inherits) {
             return Ok(true);
         }
         let person = if self.yes { None } else { Terminal::attended() };
@@ -92,6 +115,11 @@ impl Args {
             if grew {
                 bail!(
                     "not upgraded, as it asks for more than was approved (pass --accept-new-permissions to approve that)"
+                );
+            }
+            if inherits {
+                bail!(
+                    "not installed, as it would get what the config already gives its id (pass --accept-new-permissions to approve that)"
                 );
             }
             bail!("not installed, as there is no terminal to ask on (pass --yes to approve it)");
@@ -104,6 +132,8 @@ impl Args {
         };
         let question = if grew {
             "Upgrade, with these new permissions?"
+        } else if inherits {
+            "Install it, with what the config already gives its id?"
         } else {
             "Install it?"
         };

@@ -1,14 +1,16 @@
 //! `menshen plugin`, and the same commands for any other host's packages.
 
+mod configure;
 mod install;
 mod list;
 mod report;
 
 use std::path::{Path, PathBuf};
 
-use menshen::package::{Package, Packages};
-use menshen::{Host, default_home, one_line};
+use menshen::package::{Package, Packages, Table};
+use menshen::{Config, Host, Source, default_home, one_line};
 
+use self::report::Findings;
 use super::Status;
 use crate::{setup, terminal};
 
@@ -38,7 +40,9 @@ enum Action {
         output: Option<PathBuf>,
     },
     /// Review a package, and install or upgrade it
-    Install(install::Args),
+    Install(Box<install::Args>),
+    /// Show or change what you give a package: settings, secrets, folders, grants and limits
+    Configure(Box<configure::Args>),
     /// List the installed packages and their grants
     List {
         /// Print JSON
@@ -83,22 +87,39 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
     let home = default_home()?;
     // The agent has every operation that `call` and `mcp` have.
     let host = menshen_agent::idle_host(setup::bundled(Host::builder().home(&home))).build()?;
-    manage(args, &setup::packages(&home), &host).await
+    let packages = setup::packages(&home);
+    let neighbours = |host: &Host| {
+        Ok([
+            Config::from_home(host.home())?.sources(),
+            packages.sources(),
+        ]
+        .concat())
+    };
+    manage(args, &packages, &host, neighbours).await
 }
 
-/// Runs a subcommand on `packages`. `host` is the one that would load them, and says what it withholds.
-pub(crate) async fn manage(args: Args, packages: &Packages, host: &Host) -> anyhow::Result<Status> {
+/// Runs a subcommand on `packages`. `host` is the one that would load them, and says what it
+/// withholds. `neighbours` are the plugins whose tools it offers, in order.
+pub(crate) async fn manage(
+    args: Args,
+    packages: &Packages,
+    host: &Host,
+    neighbours: impl FnOnce(&Host) -> anyhow::Result<Vec<Source>>,
+) -> anyhow::Result<Status> {
     let result = match args.action {
-        Action::Install(args) => return install::run(args, packages, host).await,
+        Action::Install(args) => {
+            let findings = Findings::of(&args.path, packages, host, neighbours(host)?).await?;
+            return install::run(&args, findings, packages, host);
+        }
+        Action::Configure(args) => configure::run(&args, packages, host)?,
         Action::List { json } => return list::run(packages, host, json),
         Action::Inspect { path, json } => {
-            let review = packages.review(path)?;
-            review.package().try_in(host).await?;
+            let findings = Findings::of(&path, packages, host, neighbours(host)?).await?;
             if json {
-                terminal::json(&report::as_json(&review, host)?)?;
+                terminal::json(&report::as_json(&findings, host)?)?;
                 return Ok(Status::Worked);
             }
-            report::in_full(&review, host)?
+            report::in_full(&findings, host)?
         }
         Action::Pack { dir, output } => pack(&dir, output, packages, host).await?,
         Action::Enable(Id { id }) => packages.enable(&id).map(|()| format!("Enabled {id}."))?,
@@ -108,7 +129,10 @@ pub(crate) async fn manage(args: Args, packages: &Packages, host: &Host) -> anyh
             purge: true,
         } => {
             packages.purge(&id)?;
-            format!("Removed {id} and its data.")
+            format!(
+                "Removed {id} and its data.{}",
+                table_left(&id, packages, host)
+            )
         }
         Action::Remove {
             package: Id { id },
@@ -116,8 +140,9 @@ pub(crate) async fn manage(args: Args, packages: &Packages, host: &Host) -> anyh
         } => {
             packages.remove(&id)?;
             format!(
-                "Removed {id}. Its data is kept; `{} remove --purge {id}` deletes it.",
-                packages.command()
+                "Removed {id}. Its data is kept; `{} remove --purge {id}` deletes it.{}",
+                packages.command(),
+                table_left(&id, packages, host)
             )
         }
         Action::Approve {
@@ -145,15 +170,25 @@ pub(crate) async fn manage(args: Args, packages: &Packages, host: &Host) -> anyh
     Ok(Status::Worked)
 }
 
+fn table_left(id: &str, packages: &Packages, host: &Host) -> String {
+    let table = Table::open(host.home(), id, packages.catalog()).ok();
+    let table = table.filter(|it| configure::gifts(it).is_ok_and(|it| !it.is_empty()));
+    table.map_or_else(String::new, |it| {
+        format!(" Its table stays in {}.", it.path().display())
+    })
+}
+
 async fn pack(
     dir: &Path,
     output: Option<PathBuf>,
     packages: &Packages,
     host: &Host,
 ) -> anyhow::Result<String> {
-    let package = Package::gather(dir, packages.catalog())?;
+    let mut package = Package::gather(dir, packages.catalog())?;
+    package.include_imports(host).await?;
     package.try_in(host).await?;
     let manifest = package.manifest();
+    manifest.warnings().iter().for_each(terminal::warning);
     // A version is any text, and must not choose the folder.
     let version = manifest.version().replace(
         |c: char| !c.is_ascii_alphanumeric() && !".+-".contains(c),

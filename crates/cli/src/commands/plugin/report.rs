@@ -1,26 +1,84 @@
 //! A package's review, in words and as JSON.
 
-use menshen::package::{Change, Package, Review};
-use menshen::{Capability, FrontEnd, Grants, Host, Risk, one_line};
+use std::path::Path;
+
+use menshen::package::{Change, Package, Packages, Review, Table};
+use menshen::{Capability, FrontEnd, Grants, Host, Risk, Source, one_line};
 use serde_json::{Value, json};
+
+use super::configure;
 
 const MAX_LEFT_OUT_SHOWN: usize = 10;
 
-/// Everything that the package asks for, and how that differs from an installed version.
-pub(super) fn in_full(review: &Review, host: &Host) -> anyhow::Result<String> {
-    let granted = section("Permissions", or_none(entries(review.granted(), host)));
-    Ok([heading(review), granted, rest(review, host)?].concat())
+/// A package under review, with what it would meet in this home.
+pub(super) struct Findings {
+    pub(super) review: Review,
+    pub(super) table: Table,
+    /// A line for each of its tools that another plugin has too.
+    clashes: Vec<String>,
 }
 
-/// For an upgrade, what stays the same is left out, so that what changes stands out.
-pub(super) fn for_install(review: &Review, host: &Host) -> anyhow::Result<String> {
-    match review.diff() {
-        Some(_) => Ok(heading(review) + &rest(review, host)?),
-        None => in_full(review, host),
+impl Findings {
+    pub(super) async fn of(
+        path: &Path,
+        packages: &Packages,
+        host: &Host,
+        neighbours: Vec<Source>,
+    ) -> anyhow::Result<Self> {
+        let mut review = packages.review(path)?;
+        review.include_imports(host).await?;
+        let (package, id) = (review.package(), review.package().manifest().id());
+        let tools = package.tool_names(host).await?;
+        let is_itself = |it: &Source| {
+            it.manifest()
+                .is_some_and(|it| it.id().eq_ignore_ascii_case(id))
+        };
+        let place = neighbours
+            .iter()
+            .position(is_itself)
+            .unwrap_or(neighbours.len());
+        let (earlier, later) = neighbours.split_at(place);
+        let mut clashes = Vec::new();
+        for (others, comes_first) in [(earlier, false), (later.get(1..).unwrap_or_default(), true)]
+        {
+            let others = others.iter().filter(|_| !tools.is_empty()).cloned();
+            let names = host.tool_names(Vec::from_iter(others)).await.into_iter();
+            clashes.extend(names.filter(|it| tools.contains(&it.1)).map(|(other, tool)| match comes_first {
+                true => format!("its tool `{tool:.100}` takes the place of that of {other}, which was installed later"),
+                false => format!("its tool `{tool:.100}` will be left out, as {other} already has a tool of that name"),
+            }));
+        }
+        let table = Table::open(host.home(), id, packages.catalog())?;
+        Ok(Self {
+            review,
+            table,
+            clashes,
+        })
+    }
+
+    /// Whether a first install would get something that was written for whatever had its id.
+    pub(super) fn inherits(&self) -> anyhow::Result<bool> {
+        Ok(self.review.installed_version().is_none() && !configure::gifts(&self.table)?.is_empty())
     }
 }
 
-pub(super) fn as_json(review: &Review, host: &Host) -> anyhow::Result<Value> {
+/// Everything that the package asks for, and how that differs from an installed version.
+pub(super) fn in_full(findings: &Findings, host: &Host) -> anyhow::Result<String> {
+    let review = &findings.review;
+    let granted = section("Permissions", or_none(entries(review.granted(), host)));
+    Ok([heading(review), granted, rest(findings, host)?].concat())
+}
+
+/// For an upgrade, what stays the same is left out, so that what changes stands out.
+pub(super) fn for_install(findings: &Findings, host: &Host) -> anyhow::Result<String> {
+    match findings.review.diff() {
+        Some(_) => Ok(heading(&findings.review) + &rest(findings, host)?),
+        None => in_full(findings, host),
+    }
+}
+
+pub(super) fn as_json(findings: &Findings, host: &Host) -> anyhow::Result<Value> {
+    let Findings { review, table, .. } = findings;
     let package = review.package();
     let manifest = package.manifest();
     let described =
@@ -41,7 +99,13 @@ pub(super) fn as_json(review: &Review, host: &Host) -> anyhow::Result<Value> {
         "left_out": Value::from_iter(package.left_out()),
         "permissions": described(manifest.permissions()),
         "optional_permissions": described(manifest.optional_permissions()),
-        "warnings": warnings(review)?,
+        "inputs": manifest.inputs(),
+        "configured": {
+            "grants": table.grants()?,
+            "secrets": Value::from_iter(table.secrets().iter().map(|it| json!({"env": it.env, "host": it.host, "header": it.header}))),
+            "settings": Value::from_iter(table.settings()),
+        },
+        "warnings": warnings(findings)?,
         "upgrade": upgrade,
     }))
 }
@@ -93,7 +157,12 @@ fn heading(review: &Review) -> String {
     title + &String::from_iter(facts.into_iter().filter_map(line))
 }
 
-fn rest(review: &Review, host: &Host) -> anyhow::Result<String> {
+fn rest(findings: &Findings, host: &Host) -> anyhow::Result<String> {
+    let Findings { review, table, .. } = findings;
+    let given = match findings.inherits()? {
+        true => "Newly granted, by the table that your config already has for this id",
+        false => "Given by its table in your config",
+    };
     let mut optional = review.package().manifest().optional_permissions().to_vec();
     optional.retain(|capability| !review.granted().contains(capability));
     let changes = review.diff().map(|diff| {
@@ -117,7 +186,15 @@ fn rest(review: &Review, host: &Host) -> anyhow::Result<String> {
             "Optional, off unless chosen with --with",
             entries(&optional, host),
         ),
-        section("Warnings", warnings(review)?),
+        section(
+            given,
+            [configure::gifts(table)?, configure::limits(table)].concat(),
+        ),
+        section(
+            "It asks you for",
+            configure::wishes(review.package().manifest(), table),
+        ),
+        section("Warnings", warnings(findings)?),
     ]
     .concat())
 }
@@ -148,9 +225,18 @@ fn meaning(capability: &Capability, host: &Host) -> String {
     }
 }
 
-fn warnings(review: &Review) -> anyhow::Result<Vec<String>> {
-    let grants = Grants::new(FrontEnd::Manifest, review.granted().iter().cloned())?;
-    let mut warnings = [grants.warnings(), grants.review_warnings()].concat();
+fn warnings(findings: &Findings) -> anyhow::Result<Vec<String>> {
+    let review = &findings.review;
+    let grants = Grants::new(FrontEnd::Manifest, review.granted().iter().cloned())?
+        .with_operators(&Grants::new(FrontEnd::Entry, findings.table.grants()?)?)?;
+    let ignored = review.package().manifest().warnings().to_vec();
+    let mut warnings = [
+        grants.warnings(),
+        grants.review_warnings(),
+        ignored,
+        findings.clashes.clone(),
+    ]
+    .concat();
     let author = review.package().manifest().author();
     if let Some(earlier) = review
         .installed_author()
@@ -177,7 +263,7 @@ fn or_none(lines: Vec<String>) -> Vec<String> {
     }
 }
 
-fn section(title: &str, lines: Vec<String>) -> String {
+pub(super) fn section(title: &str, lines: Vec<String>) -> String {
     if lines.is_empty() {
         return String::new();
     }

@@ -44,6 +44,7 @@ fn no_generated_file_is_stale() {
     };
     let tables = |page: String| page.split_once('\n').unwrap().1.to_owned() + "\n";
     let (python, wit) = (standard("python"), read("wit/menshen.wit"));
+    let host = read("wit/deps/host.wit");
     let files = [
         ("sdk/js/plugin/operations.d.ts", standard("ts")),
         ("sdk/js/launcher/operations.d.ts", launcher("ts")),
@@ -60,6 +61,9 @@ fn no_generated_file_is_stale() {
         ("sdk/rust/wit/menshen.wit", wit.clone()),
         ("sdk/python/wit/menshen.wit", wit.clone()),
         ("guests/js-engine/wit/deps/menshen.wit", wit),
+        ("sdk/rust/wit/deps/host.wit", host.clone()),
+        ("sdk/python/wit/deps/host.wit", host.clone()),
+        ("guests/js-engine/wit/deps/host.wit", host),
     ];
 
     let stale = || files.iter().filter(|(path, text)| read(path) != *text);

@@ -131,7 +131,7 @@ fn writing_and_deleting_take_their_own_grants() {
             .contains("allow_delete")
     );
     assert_eq!(
-        writer.invoke("fs.write", json!(["out/big", "x".repeat((16 << 20) + 1)]))["failure"]["kind"],
+        writer.invoke("fs.write", json!(["out/big", "x".repeat((32 << 20) + 1)]))["failure"]["kind"],
         "limit"
     );
 

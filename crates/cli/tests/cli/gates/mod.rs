@@ -4,4 +4,5 @@ mod files;
 mod limits;
 mod network;
 mod output;
+mod sizes;
 mod store;

@@ -116,7 +116,7 @@ fn a_body_is_capped_while_it_streams() {
     for path in ["/over", "/endless"] {
         assert_eq!(
             get(&menshen, &server.url(path)),
-            "error: response body exceeds 1 MiB"
+            "error: response body exceeds 1 MiB (raise max_read_mb, or use a stream)"
         );
     }
 }
@@ -126,7 +126,7 @@ fn a_stalled_body_ends_after_ten_seconds() {
     let server = Server::start(|_| Reply::ok("half").then_stall());
     assert_eq!(
         get(&Menshen::with_probe(LOOPBACK), &server.url("/")),
-        "error: HTTP request timed out after 10s"
+        "error: HTTP request timed out after 10s (raise http_timeout_ms)"
     );
 }
 

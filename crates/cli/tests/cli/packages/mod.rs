@@ -3,6 +3,7 @@
 mod consent;
 #[cfg(unix)]
 mod crashes;
+mod inputs;
 mod manage;
 #[cfg(target_os = "linux")]
 mod neighbours;

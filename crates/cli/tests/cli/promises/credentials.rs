@@ -1,8 +1,8 @@
 //! Learning the model's key, a secret or the game's token.
 
-use menshen_testkit::{Reply, Server};
+use menshen_testkit::{Reply, Server, compressed};
 
-use crate::hosts::{Loading, TOKEN, Trial, gives, refused};
+use crate::hosts::{Loading, NAME, TOKEN, Trial, gives, refused};
 
 const LOOPBACK: &str = "network:host(host=127.0.0.1)";
 const KEY: &str = "sk-from-the-environment-0123";
@@ -40,6 +40,13 @@ pub(super) fn no_credential_reaches_a_plugin(mut trial: Trial) {
     let mut attempts = vec![
         gives("read('copies.txt')", "ordinary"),
         gives(format!("get('{}')", server.url("/")), "ordinary"),
+        gives(
+            format!(
+                "fetch('{}').then(async (it) => [await it.text(), ...it.headers])",
+                server.url("/")
+            ),
+            "ordinary",
+        ),
     ];
     if trial.is_launcher() {
         grants.push("logs:read");
@@ -50,6 +57,14 @@ pub(super) fn no_credential_reaches_a_plugin(mut trial: Trial) {
         let echo = "echo $PLAIN $OPENAI_API_KEY $MY_KEY $GH $GH_COPY | tee inherited.txt";
         attempts.extend([
             refused("read('key.txt')", "off limits"),
+            gives(
+                "new Response(ctx.fs.readBytes('copies.txt')).text()",
+                "ordinary",
+            ),
+            gives(
+                "new Response(ctx.fs.readStream('copies.txt')).text()",
+                "ordinary",
+            ),
             refused("tool('read', { path: 'key.txt' })", "off limits"),
             gives("tool('grep', { pattern: 'sk-', all: true })", "ordinary"),
             gives("ctx.env.read('PLAIN')", "ordinary"),
@@ -74,13 +89,22 @@ pub(super) fn a_secret_is_sent_for_its_own_plugin_and_never_shown(mut trial: Tri
     with_credentials(&mut trial);
     trial.variables.push(("OWN", OWN.into()));
     trial.secret = Some("OWN");
-    let server = Server::start(|request| Reply::ok(format!("echo {:?}", request.headers)));
+    if trial.loading == Loading::Package {
+        let secret = "{ env = 'OWN', host = '127.0.0.1', header = 'X-Key' }";
+        trial.own_config += &format!("\n[packages.'{NAME}']\nsecrets = [{secret}]");
+    }
+    let server = Server::start(|request| {
+        let echo = format!("echo {:?}", request.headers);
+        Reply::ok(compressed("gzip", echo.as_bytes())).header("content-encoding", "gzip")
+    });
 
     let get = format!("get('{}')", server.url("/"));
-    let run = trial.probe(&[LOOPBACK], &[gives(get, "echo")]);
+    let fetch = format!("fetch('{}').then((it) => it.text())", server.url("/"));
+    let run = trial.probe(&[LOOPBACK], &[gives(get, "echo"), gives(fetch, "echo")]);
     run.never_says(OWN).never_says(SECRET);
     let request = &server.received()[0];
-    let can_have_one = trial.has_entry() || trial.loading == Loading::Embedded;
+    let can_have_one =
+        trial.has_entry() || matches!(trial.loading, Loading::Embedded | Loading::Package);
     assert_eq!(request.header("x-key"), can_have_one.then_some(OWN));
     assert_eq!(request.header("x-good"), None);
 }

@@ -2,7 +2,9 @@
 
 use std::os::unix::fs::symlink;
 
-use crate::hosts::{Attempt, Loading, Trial, fails, gives, refused, script};
+use serde_json::json;
+
+use crate::hosts::{Attempt, Loading, NAME, Trial, fails, gives, refused, script};
 
 const FILE_TOOLS: [&str; 2] = ["tool:call(name=read)", "tool:call(name=write)"];
 
@@ -19,6 +21,9 @@ fn reads(trial: &Trial, path: &str) -> Vec<String> {
     let mut routes = vec![format!("read('{path}')")];
     if !trial.is_launcher() {
         routes.push(format!("tool('read', {{ path: '{path}' }})"));
+        for bytes in ["readBytes", "readStream"] {
+            routes.push(format!("new Response(ctx.fs.{bytes}('{path}')).text()"));
+        }
     }
     routes
 }
@@ -27,7 +32,13 @@ fn writes(trial: &Trial, path: &str) -> Vec<String> {
     let mut routes = vec![format!("write('{path}')")];
     if !trial.is_launcher() {
         let arguments = format!("{{ path: '{path}', content: 'planted' }}");
-        routes.push(format!("tool('write', {arguments})"));
+        routes.extend([
+            format!("ctx.fs.append('{path}', 'more')"),
+            format!("ctx.fs.write('{path}', Uint8Array.of(1))"),
+            format!("new Blob(['a']).stream().pipeTo(ctx.fs.writeStream('{path}')).then(() => 0)"),
+            format!("write('moved') ?? ctx.fs.rename('moved', '{path}')"),
+            format!("tool('write', {arguments})"),
+        ]);
     }
     routes
 }
@@ -86,6 +97,53 @@ pub(super) fn no_path_leads_outside(mut trial: Trial) {
     assert_eq!(trial.read(&private).unwrap(), "not for plugins");
     assert_eq!(trial.read(outside.join("new.txt")), None);
     assert_eq!(trial.read(files.join("sub/b.txt")).unwrap(), "planted");
+}
+
+/// The launcher has no grant for the workspace's files, nor for any other folder.
+pub(super) fn only_the_operator_opens_a_folder_outside(mut trial: Trial) {
+    if trial.is_launcher() {
+        return assert!(
+            menshen_launcher::catalog()
+                .parse("fs:read(path=/)")
+                .is_err()
+        );
+    }
+    let notes = trial
+        .write("../notes/a.txt", "alpha")
+        .canonicalize()
+        .unwrap();
+    let (key, grant) = (
+        notes.with_file_name("key"),
+        format!("fs:read(path={})", notes.with_file_name("").display()),
+    );
+    trial.write(&key, "sk-of-the-operator-0123");
+    trial.own_config = format!("api_key_file = {}\n", json!(key));
+    let mut grants = vec![&*grant];
+    if trial.loading == Loading::Package {
+        trial.stage(&grants, "menshen.on('input', () => {});");
+        trial
+            .install("--yes")
+            .exits(2)
+            .reports("the path leaves the workspace");
+        trial.own_config += &format!("[packages.'{NAME}']\ngrants = {}", json!(grants));
+        grants.clear();
+    }
+    let read = |path| format!("read({})", json!(path));
+    let attempts = [
+        gives(read(&notes), "alpha"),
+        refused(read(&key), "off limits"),
+        refused(read(&notes.with_file_name("../other")), "outside"),
+    ];
+    trial.probe(&grants, &attempts);
+}
+
+pub(super) fn importing_reads_no_other_file(mut trial: Trial) {
+    let beside = trial.code().with_file_name(".hidden.js");
+    trial.write(beside, "export default 'not for plugins';");
+    trial.write("outside.js", "export default 'not for plugins';");
+    let attempts = ["./.hidden.js", "../outside.js"]
+        .map(|path| fails(format!("import('{path}')"), &["Error"], "cannot import"));
+    trial.probe(&[], &attempts).never_says("not for plugins");
 }
 
 pub(super) fn a_plugin_cannot_grant_itself_more(mut trial: Trial) {

@@ -34,6 +34,8 @@ const PROMISES: &[Promise] = promises![
     grants::wasi_passes_the_same_gate,
     grants::a_manifests_high_use_needs_consent,
     files::no_path_leads_outside,
+    files::only_the_operator_opens_a_folder_outside,
+    files::importing_reads_no_other_file,
     files::a_plugin_cannot_grant_itself_more,
     network::no_url_or_redirect_reaches_another_host,
     network::a_private_address_needs_a_grant_that_says_so,

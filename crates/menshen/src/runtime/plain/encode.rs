@@ -21,7 +21,10 @@ pub(super) fn outcome(returned: Option<Val>) -> serde_json::Result<ToolOutput> {
         None if is_error => "the function failed and gave no reason".to_owned(),
         None => NO_VALUE.to_owned(),
     };
-    Ok(ToolOutput { content, is_error })
+    Ok(match is_error {
+        true => ToolOutput::error(content),
+        false => ToolOutput::success(content),
+    })
 }
 
 struct Json<'a>(&'a Val);

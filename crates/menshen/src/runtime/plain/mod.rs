@@ -9,8 +9,9 @@ mod schema;
 
 use std::collections::HashMap;
 
+use serde_json::{Value, json};
 use wasmtime::Store;
-use wasmtime::component::{Component, Instance, Val};
+use wasmtime::component::{Component, Instance, Type, Val};
 
 use self::docs::PackageDocs;
 pub(super) use self::encode::NO_VALUE;
@@ -22,6 +23,30 @@ use crate::abi::{Tool, ToolOutput};
 
 /// Of the functions that cannot be tools, only so many are named.
 const MAX_WARNINGS: usize = 10;
+
+/// How a function's result is given as structured content, which has to be an object.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum PlainResult {
+    /// It is text, or there is none.
+    Unstructured,
+    Record,
+    /// Under the key `result`.
+    Wrapped,
+}
+
+impl PlainResult {
+    fn of(function: &Function) -> (Self, Option<Type>) {
+        let value = match function.ty.results().next() {
+            Some(Type::Result(result)) => result.ok(),
+            value => value,
+        };
+        match value {
+            None | Some(Type::String) => (Self::Unstructured, None),
+            Some(Type::Record(_)) => (Self::Record, value),
+            Some(_) => (Self::Wrapped, value),
+        }
+    }
+}
 
 /// The tools of a plain component.
 #[derive(Default)]
@@ -91,6 +116,11 @@ impl Plain {
         }
     }
 
+    pub(super) fn result_of(&self, tool: &str) -> PlainResult {
+        let function = self.functions.get(tool);
+        function.map_or(PlainResult::Unstructured, |it| PlainResult::of(it).0)
+    }
+
     /// Arguments that do not fit are the tool's error, and the guest does not run.
     pub(super) async fn call(
         &self,
@@ -120,6 +150,13 @@ fn describe(function: &Function, docs: &PackageDocs, schemas: &mut Schemas) -> R
         .ty
         .results()
         .try_for_each(|result| schemas.of(&result).map(drop))?;
+    let (form, value) = PlainResult::of(function);
+    let output_schema = match value.map(|ty| schemas.of(&ty)).transpose()? {
+        Some(schema) if form == PlainResult::Wrapped => {
+            json!({"type": "object", "properties": {"result": schema}, "required": ["result"]})
+        }
+        schema => schema.unwrap_or_default(),
+    };
     let Function {
         name, interface, ..
     } = function;
@@ -134,5 +171,11 @@ fn describe(function: &Function, docs: &PackageDocs, schemas: &mut Schemas) -> R
         name: name.clone(),
         description,
         parameters,
+        title: None,
+        annotations: None,
+        output_schema: match output_schema {
+            Value::Object(schema) => Some(schema),
+            _ => None,
+        },
     })
 }

@@ -20,7 +20,8 @@ const OPERATION: &str = "http.request";
 /// Further requests wait for their turn.
 const MAX_IN_FLIGHT: usize = 8;
 /// Bodies wait in the host's memory, which the guest's limit does not count.
-const MAX_UNREAD_BYTES: usize = 64 << 20;
+const MAX_UNREAD_READS: u64 = 2;
+const MIN_UNREAD_BYTES: u64 = 64 << 20;
 const WRITE_CHUNK_BYTES: usize = 16 << 10;
 
 type Done = Box<dyn Future<Output = Result<(), Error>> + Send>;
@@ -37,10 +38,10 @@ pub(super) struct Sender {
 impl Sender {
     pub(super) fn new(caller: Caller, refusals: Refusals) -> Self {
         Self {
+            unread_bytes: Arc::new(Semaphore::new(unread_limit(&caller) as usize)),
             caller,
             refusals,
             in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
-            unread_bytes: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)),
         }
     }
 
@@ -57,10 +58,11 @@ impl Sender {
         }
         let outgoing = body.and_then(|body| self.outgoing(&head, body));
         let outgoing = outgoing.inspect_err(|why| self.caller.turn_away(OPERATION, why))?;
-        let (request, limit) = (outgoing.into_request(), Some(HttpRequest::TIME_LIMIT));
-        self.caller
-            .perform(OPERATION, request, limit, |permit| self.send(permit))
-            .await
+        let send = |permit| self.caller.within_http_timeout(self.send(permit));
+        (self
+            .caller
+            .perform(OPERATION, outgoing.into_request(), None, send))
+        .await
     }
 
     /// The app's own `http.request` governs, and it carries text.
@@ -106,14 +108,11 @@ impl Sender {
         let incoming = permit.send().await?;
         let mut response = http::Response::builder().status(incoming.status());
         for (name, value) in incoming.headers() {
-            response = response.header(name, self.redact(value));
+            response = response.header(name, self.caller.redact_bytes(value.to_vec()));
         }
         let received = incoming.bytes().await?;
-        let bytes = self.redact(&received);
-        if let Some(headers) = response
-            .headers_mut()
-            .filter(|_| bytes.len() != received.len())
-        {
+        let (length, bytes) = (received.len(), self.caller.redact_bytes(received));
+        if let Some(headers) = response.headers_mut().filter(|_| bytes.len() != length) {
             headers.remove(CONTENT_LENGTH);
         }
         self.respond(response, bytes)
@@ -130,28 +129,22 @@ impl Sender {
         response.body(body).map_err(Failure::failed)
     }
 
-    fn redact(&self, bytes: &[u8]) -> Vec<u8> {
-        let mut redacted = Vec::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            let text = self.caller.redact(chunk.valid());
-            redacted.extend_from_slice(text.as_bytes());
-            redacted.extend_from_slice(chunk.invalid());
-        }
-        redacted
-    }
-
     fn hold(&self, bytes: Vec<u8>) -> Result<Bytes, Failure> {
         let size = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
         let room = Arc::clone(&self.unread_bytes)
             .try_acquire_many_owned(size)
             .map_err(|_| {
-                let limit = format_size(MAX_UNREAD_BYTES as u64);
+                let limit = format_size(unread_limit(&self.caller));
                 Failure::limit(format!(
                     "the plugin holds over {limit} of unread HTTP responses"
                 ))
             })?;
         Ok(Bytes::from_owner(Unread { bytes, _room: room }))
     }
+}
+
+fn unread_limit(caller: &Caller) -> u64 {
+    (MAX_UNREAD_READS * caller.read_limit()).clamp(MIN_UNREAD_BYTES, Semaphore::MAX_PERMITS as u64)
 }
 
 async fn read_body(mut body: WasiBody) -> Result<Vec<u8>, Failure> {
@@ -171,7 +164,7 @@ fn headers(head: &Parts) -> impl Iterator<Item = (&str, &[u8])> {
     chosen.map(|(name, value)| (name.as_str(), value.as_bytes()))
 }
 
-/// A body that counts against [`MAX_UNREAD_BYTES`] until it is read or dropped.
+/// A body that counts against [`unread_limit`] until it is read or dropped.
 struct Unread {
     bytes: Vec<u8>,
     _room: OwnedSemaphorePermit,

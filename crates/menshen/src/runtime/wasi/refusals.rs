@@ -55,6 +55,7 @@ impl Refusals {
                 Ok(ToolOutput {
                     content,
                     is_error: true,
+                    ..
                 }) => {
                     *json = ToolOutput::error(content + &lines).to_json();
                 }

@@ -130,7 +130,7 @@ async fn ctx_holds_only_what_was_granted() {
     let seen = App::new().eval(look, &["fs:read"]).await;
     assert_eq!(
         seen,
-        r#"[["config","fs","ui"],["list","read","stat"],false,"undefined",false,false,true]"#
+        r#"[["config","fs","progress","ui"],["list","read","readBytes","readStream","stat"],false,"undefined",false,false,true]"#
     );
 }
 

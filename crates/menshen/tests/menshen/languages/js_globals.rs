@@ -39,7 +39,7 @@ async fn text_is_encoded_and_decoded_as_utf8() {
             new TextDecoder().decode(bytes.subarray(3, 6)),
             new TextEncoder().encodeInto('a😀', new Uint8Array(4)),
             throws(() => new TextDecoder('UTF8', { fatal: true }).decode(Uint8Array.of(255))),
-            throws(() => new TextDecoder('gbk')),
+            throws(() => new TextDecoder('none')),
         ];";
     let expected =
         json!([9, "é😀", "é😀", "é\u{fffd}", {"read": 1, "written": 1}, "TypeError", "RangeError"]);

@@ -3,11 +3,15 @@
 //! A Python component is too large to commit, so its tests are ignored here, and
 //! `.ci/checks/python.sh` builds one and runs them.
 
+mod data_cases;
 mod gate_cases;
 mod guides;
 mod javascript;
 mod js_errors;
+mod js_fetch;
 mod js_globals;
+mod js_imports;
+mod js_web;
 mod python;
 
 use std::sync::Arc;

@@ -1,0 +1,316 @@
+//! A package's `[packages."ID"]` table in the operator's config, edited in place.
+
+use std::path::{Path, PathBuf};
+
+use menshen_gate::{FolderPath, disk};
+use menshen_policy::{Capability, Catalog, ConfigError, ConfigFile, Entry, FolderInput, Secret};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
+
+use crate::{Config, Limits};
+
+/// What the operator gives one installed package: settings, secrets, grants and limits.
+///
+/// Changes keep the rest of the file as it was written, and last once they are
+/// [saved](Self::save).
+pub struct Table {
+    home: PathBuf,
+    catalog: Catalog,
+    id: String,
+    /// The file as it was read.
+    original: String,
+    /// The document as it would be written with no change.
+    unchanged: String,
+    document: DocumentMut,
+}
+
+impl Table {
+    /// The table of `id` in the config in `home`. Neither need exist yet.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the config has a mistake.
+    pub fn open(home: &Path, id: &str, catalog: &Catalog) -> Result<Self, ConfigError> {
+        let original = text_in(home)?;
+        let plain = original
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n");
+        let document: DocumentMut = (plain.parse()).map_err(|error: toml_edit::TomlError| {
+            ConfigError::new(path_in(home), error.message())
+        })?;
+        let tables = document.get("packages").and_then(Item::as_table_like);
+        let mut ids = tables
+            .into_iter()
+            .flat_map(|it| it.iter().map(|(id, _)| id));
+        let id = ids
+            .find(|it| it.trim().eq_ignore_ascii_case(id))
+            .unwrap_or(id)
+            .to_owned();
+        drop(ids);
+        Ok(Self {
+            home: home.to_owned(),
+            catalog: catalog.clone(),
+            id,
+            original,
+            unchanged: document.to_string(),
+            document,
+        })
+    }
+
+    /// The file that holds it.
+    pub fn path(&self) -> PathBuf {
+        path_in(&self.home)
+    }
+
+    /// Its settings, by name.
+    pub fn settings(&self) -> Vec<(String, String)> {
+        Vec::from_iter(self.entry().into_iter().flat_map(|(entry, _)| entry.config))
+    }
+
+    /// Its secrets.
+    pub fn secrets(&self) -> Vec<Secret> {
+        self.entry().map(|(it, _)| it.secrets).unwrap_or_default()
+    }
+
+    /// Its limits.
+    pub fn limits(&self) -> Limits {
+        self.entry().map(|it| Limits::of(&it.0)).unwrap_or_default()
+    }
+
+    /// What it grants beside the manifest.
+    ///
+    /// # Errors
+    ///
+    /// Fails on the first mistake in them.
+    pub fn grants(&self) -> Result<Vec<Capability>, ConfigError> {
+        let Some((entry, file)) = self.entry() else {
+            return Ok(Vec::new());
+        };
+        let grants = entry.grants(&file, &self.catalog);
+        Ok(grants
+            .map_err(|mut all| all.swap_remove(0))?
+            .iter()
+            .cloned()
+            .collect())
+    }
+
+    /// Sets a setting.
+    pub fn set(&mut self, name: &str, value: &str) {
+        let settings = self.item("config", InlineTable::new().into());
+        if let Some(settings) = settings.as_table_like_mut() {
+            settings.insert(name, toml_edit::value(value));
+        }
+    }
+
+    /// Sets the limits that `limits` sets.
+    pub fn limit(&mut self, limits: Limits) {
+        let limits = serde_json::json!(limits);
+        for (key, value) in limits.as_object().into_iter().flatten() {
+            if let Some(value) = value.as_i64() {
+                *self.item(key, value.into()) = toml_edit::value(value);
+            }
+        }
+    }
+
+    /// Grants a capability.
+    pub fn allow(&mut self, capability: &Capability) {
+        self.disallow(capability);
+        if let Some(grants) = self.item("grants", Array::new().into()).as_array_mut() {
+            grants.push(capability.to_string());
+            grants.fmt();
+        }
+    }
+
+    /// Takes back a capability that it granted. Returns whether it had.
+    pub fn disallow(&mut self, capability: &Capability) -> bool {
+        self.remove_grants(|grant| grant == capability)
+    }
+
+    /// Has the host add a secret to the package's requests, in place of any other in that header.
+    pub fn bind_secret(&mut self, secret: &Secret) {
+        let is_same = |old: &dyn TableLike| {
+            let has = |key, text: &str| text_of(old, key).eq_ignore_ascii_case(text);
+            has("host", &secret.host) && has("header", &secret.header)
+        };
+        self.remove_secrets(is_same);
+        let Secret {
+            env,
+            host,
+            header,
+            prefix,
+            ..
+        } = secret;
+        let fields = [
+            ("env", env),
+            ("host", host),
+            ("header", header),
+            ("prefix", prefix),
+        ];
+        let fields = InlineTable::from_iter(fields.into_iter().filter(|it| !it.1.is_empty()));
+        match self.item("secrets", Array::new().into()) {
+            Item::ArrayOfTables(secrets) => secrets.push(fields.into_table()),
+            secrets => secrets
+                .as_array_mut()
+                .into_iter()
+                .for_each(|it| it.push(fields.clone())),
+        }
+    }
+
+    /// Grants the folder at `path`, in place of the one that was chosen for `folder` before.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is no such folder.
+    pub fn bind_folder(&mut self, folder: &FolderInput, path: &Path) -> Result<(), ConfigError> {
+        let refuse = |why: &dyn std::fmt::Display| ConfigError::new(path, why);
+        let real = path.canonicalize().map_err(|error| refuse(&error))?;
+        let real = real.to_str().filter(|_| real.is_dir());
+        let real = real.ok_or_else(|| refuse(&"it is not a folder with a UTF-8 name"))?;
+        let real = real.replace(std::path::MAIN_SEPARATOR, "/");
+        let verbs = ["fs:read"]
+            .into_iter()
+            .chain(folder.write.then_some("fs:write"));
+        let grants = verbs.map(|verb| {
+            let need = menshen_policy::Need::new(verb).with("path", &real);
+            self.catalog
+                .parse(&need.to_string())
+                .map_err(|error| refuse(&error))
+        });
+        let grants = grants.collect::<Result<Vec<_>, _>>()?;
+        self.unbind_folder(folder);
+        grants.iter().for_each(|grant| self.allow(grant));
+        self.set(&folder.name, &real);
+        Ok(())
+    }
+
+    /// Takes back the grants for the folder that was chosen for `folder`.
+    pub fn unbind_folder(&mut self, folder: &FolderInput) {
+        let chosen = self.settings().into_iter().find(|it| it.0 == folder.name);
+        if let Some((_, path)) = chosen {
+            self.remove_grants(|grant| grant.outside_path() == Some(&path));
+        }
+    }
+
+    /// Removes the setting, the secret or the limit of this name. Returns whether there was one.
+    pub fn unset(&mut self, name: &str) -> bool {
+        let had_secret = self.remove_secrets(|secret| text_of(secret, "env") == name);
+        let Some(table) = self.table() else {
+            return false;
+        };
+        let settings = table.get_mut("config").and_then(Item::as_table_like_mut);
+        let had_setting = settings.and_then(|it| it.remove(name)).is_some();
+        had_secret || had_setting || (Limits::KEYS.contains(&name) && table.remove(name).is_some())
+    }
+
+    /// Writes the config, if it still parses and nobody has changed it since it was read.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and leaves the file as it was, if not.
+    pub fn save(&self) -> Result<(), ConfigError> {
+        let (path, file) = (self.path(), self.file());
+        Entry::packages_in(&file)?;
+        self.grants()?;
+        if self.document.to_string() == self.unchanged {
+            return Ok(());
+        } else if text_in(&self.home)? != self.original {
+            return Err(ConfigError::new(path, "it has changed meanwhile").with_help("try again"));
+        }
+        let write = || {
+            disk::create_private_dir(&self.home)?;
+            if path.symlink_metadata().is_err() {
+                disk::private_file().open(&path)?;
+            }
+            FolderPath::ambient(&path)?.write(file.text().as_bytes())
+        };
+        write().map_err(|error| ConfigError::new(&path, format!("cannot write it: {error}")))
+    }
+
+    /// The file with the changes so far, in the form that it was saved in.
+    fn file(&self) -> ConfigFile {
+        let mut text = self.document.to_string();
+        if self.original.contains("\r\n") {
+            text = text.replace('\n', "\r\n");
+        }
+        if self.original.starts_with('\u{feff}') {
+            text.insert(0, '\u{feff}');
+        }
+        ConfigFile::new(self.path(), &self.home, text)
+    }
+
+    fn entry(&self) -> Option<(Entry, ConfigFile)> {
+        let file = self.file();
+        let mut entries = Entry::packages_in(&file).ok()?.into_iter();
+        Some((entries.find(|it| *it.path.get_ref() == self.id)?, file))
+    }
+
+    fn table(&mut self) -> Option<&mut dyn TableLike> {
+        let tables = self.document.as_table_mut().get_mut("packages")?;
+        tables
+            .as_table_like_mut()?
+            .get_mut(&self.id)?
+            .as_table_like_mut()
+    }
+
+    /// The table's item at `key`, which is `empty` if it had none.
+    fn item(&mut self, key: &str, empty: Value) -> &mut Item {
+        let mut tables = toml_edit::Table::new();
+        tables.set_implicit(true);
+        let tables = self.document["packages"].or_insert(Item::Table(tables));
+        let table = match tables.is_inline_table() {
+            true => toml_edit::value(InlineTable::new()),
+            false => toml_edit::table(),
+        };
+        tables[&self.id].or_insert(table)[key].or_insert(Item::Value(empty))
+    }
+
+    fn remove_grants(&mut self, is_meant: impl Fn(&Capability) -> bool) -> bool {
+        let catalog = self.catalog.clone();
+        let Some(grants) = self
+            .table()
+            .and_then(|it| it.get_mut("grants")?.as_array_mut())
+        else {
+            return false;
+        };
+        let count = grants.len();
+        let parse = |it: &Value| catalog.parse(it.as_str()?).ok();
+        grants.retain(|grant| !parse(grant).is_some_and(|grant| is_meant(&grant)));
+        grants.len() < count
+    }
+
+    fn remove_secrets(&mut self, is_meant: impl Fn(&dyn TableLike) -> bool) -> bool {
+        let count = self.secrets().len();
+        match self.table().and_then(|table| table.get_mut("secrets")) {
+            Some(Item::ArrayOfTables(secrets)) => secrets.retain(|it| !is_meant(it)),
+            Some(Item::Value(Value::Array(secrets))) => {
+                secrets.retain(|it| !it.as_inline_table().is_some_and(|it| is_meant(it)));
+            }
+            _ => {}
+        }
+        self.secrets().len() < count
+    }
+}
+
+/// Shows the id alone, since the file may hold an API key.
+impl std::fmt::Debug for Table {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Table").field(&self.id).finish()
+    }
+}
+
+fn path_in(home: &Path) -> PathBuf {
+    home.join("config.toml")
+}
+
+fn text_in(home: &Path) -> Result<String, ConfigError> {
+    let config = Config::from_home(home)?;
+    let main = config.files().iter().find(|it| it.path() == path_in(home));
+    Ok(main.map(ConfigFile::text).unwrap_or_default().to_owned())
+}
+
+fn text_of<'a>(table: &'a dyn TableLike, key: &str) -> &'a str {
+    table
+        .get(key)
+        .and_then(Item::as_str)
+        .unwrap_or_default()
+        .trim()
+}
