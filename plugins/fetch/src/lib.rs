@@ -1,11 +1,14 @@
 //! Fetches a page as Markdown, without its scripts and navigation.
 
+use encoding_rs::{Encoding, UTF_8};
 use htmd::HtmlToMarkdown;
-use menshen_sdk::http::{Request, Response};
+use menshen_sdk::http::{Incoming, Request};
 use menshen_sdk::{Result, plugin, tool};
 use url::Url;
 
 const MAX_REDIRECTS: usize = 5;
+/// How far into a page its `<meta>` is looked for.
+const HEAD_BYTES: usize = 4096;
 const PART_CHARS: usize = 20_000;
 const NOT_CONTENT: [&str; 11] = [
     "head", "script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "button",
@@ -28,12 +31,12 @@ fn fetch(
 }
 
 /// Each hop is a request of its own, so the gate judges each host.
-fn follow_redirects(mut url: Url) -> Result<Response> {
+fn follow_redirects(mut url: Url) -> Result<Incoming> {
     for _ in 0..=MAX_REDIRECTS {
         let request = Request::new("GET", url.as_str());
         let response = request
             .header("accept", "text/markdown, text/html, */*;q=0.5")
-            .send()?;
+            .open()?;
         match (response.status, response.header("location")) {
             (301..=303 | 307 | 308, Some(location)) => url = url.join(location)?,
             _ => return Ok(response),
@@ -42,7 +45,7 @@ fn follow_redirects(mut url: Url) -> Result<Response> {
     Err(format!("gave up after {MAX_REDIRECTS} redirects, at {url}").into())
 }
 
-fn readable(response: Response) -> Result<String> {
+fn readable(response: Incoming) -> Result<String> {
     let content_type = response
         .header("content-type")
         .unwrap_or("text/plain")
@@ -52,16 +55,38 @@ fn readable(response: Response) -> Result<String> {
         .iter()
         .any(|end| media_type.ends_with(end));
 
-    if matches!(media_type, "text/html" | "application/xhtml+xml") {
-        let converter = HtmlToMarkdown::builder()
-            .skip_tags(NOT_CONTENT.to_vec())
-            .build();
-        Ok(converter.convert(response.body.as_str())?)
-    } else if media_type.starts_with("text/") || is_data {
-        Ok(response.body)
-    } else {
-        Err(format!("the page is {media_type}, not text").into())
+    let is_html = matches!(media_type, "text/html" | "application/xhtml+xml");
+    if !(is_html || is_data || media_type.starts_with("text/")) {
+        return Err(format!("the page is {media_type}, not text").into());
     }
+
+    let body = response.body.bytes()?;
+    let declared = charset_in(&content_type).or_else(|| charset_in_meta(&body).filter(|_| is_html));
+    let (text, ..) = declared.unwrap_or(UTF_8).decode(&body);
+    if !is_html {
+        return Ok(text.into_owned());
+    }
+    let converter = HtmlToMarkdown::builder()
+        .skip_tags(NOT_CONTENT.to_vec())
+        .build();
+    Ok(converter.convert(&text)?)
+}
+
+fn charset_in_meta(page: &[u8]) -> Option<&'static Encoding> {
+    let head = String::from_utf8_lossy(&page[..page.len().min(HEAD_BYTES)]).to_lowercase();
+    let mut tags = head.split("<meta").skip(1);
+    // A page whose tags could be read as ASCII is not UTF-16, whatever it says.
+    tags.find_map(|tag| charset_in(tag.split('>').next()?))
+        .map(Encoding::output_encoding)
+}
+
+fn charset_in(lowercase: &str) -> Option<&'static Encoding> {
+    let (_, rest) = lowercase.split_once("charset")?;
+    let label = rest
+        .trim_start_matches([' ', '=', '"', '\''])
+        .split([' ', ';', '"', '\'', '/'])
+        .next()?;
+    Encoding::for_label_no_replacement(label.as_bytes())
 }
 
 fn part_of(text: &str, part: usize) -> Result<String> {
@@ -90,10 +115,28 @@ mod tests {
 
     use super::*;
 
-    fn serve(status: u16, header: (&'static str, &'static str), body: String) {
-        testing::set_host(move |_, _| {
-            Ok(json!({"status": status, "headers": {header.0: header.1}, "body": body}))
+    fn serve(status: u16, header: (&'static str, &'static str), body: impl Into<Vec<u8>>) {
+        let body = body.into();
+        testing::set_host(move |operation, _| {
+            Ok(match operation {
+                "http.open" => {
+                    json!({"status": status, "headers": [header], "body": {"$reader": 1}})
+                }
+                _ => json!({"$bytes": body}),
+            })
         });
+    }
+
+    #[test]
+    fn a_page_that_names_its_charset_only_in_meta_is_read() {
+        for meta in [
+            r#"<meta charset="GBK">"#,
+            r#"<META http-equiv="Content-Type" content="text/html; charset=gb2312">"#,
+        ] {
+            let page = [meta.as_bytes(), b"<p>\xc3\xc5\xc9\xf1"].concat();
+            serve(200, ("content-type", "text/html"), page);
+            assert_eq!(fetch("https://a.test", None).unwrap(), "门神");
+        }
     }
 
     #[test]

@@ -1,11 +1,13 @@
 //! A test guest for what only a real host can show about the SDK. It is built as part of the
 //! `plugins` workspace, and `crates/cli/tests/cli/sdk.rs` drives it.
 
+mod data;
+
 use menshen_sdk::serde_json::Value;
 use menshen_sdk::{Result, fs, hook, http, invoke, log, notify, plugin, tool};
 
 plugin! {
-    tools: [files, post, failure, speak, nth],
+    tools: [files, post, failure, speak, nth, data::data],
     hooks: [double],
 }
 

@@ -9,6 +9,8 @@ declare namespace menshen {
   function command(definition: Command): void;
   /** Watches an event. Needs `events:subscribe`. */
   function on(event: EventName, handler: (event: Event, ctx: Context) => unknown): void;
+  /** Makes a tool's result that has images, files or structured data. */
+  function result(parts: ResultParts): RichResult;
   /** The `ctx` that tools get, for code that runs while the script loads. */
   const ctx: Context;
 
@@ -17,9 +19,43 @@ declare namespace menshen {
     description?: string;
     /** A JSON Schema for the arguments. */
     parameters?: object;
-    /** A string result is the content, and anything else is given as JSON. Throw to fail. */
+    /** Its name for people. */
+    title?: string;
+    annotations?: Annotations;
+    /** A JSON Schema for its structured result, which the host checks. */
+    outputSchema?: object;
+    /**
+     * A string result is the content, `menshen.result` makes a rich one, and anything else is given
+     * as JSON. Throw to fail.
+     */
     run(args: Args, ctx: Context): unknown;
   }
+
+  /** Hints for an MCP client. */
+  interface Annotations {
+    title?: string;
+    readOnlyHint?: boolean;
+    destructiveHint?: boolean;
+    idempotentHint?: boolean;
+    openWorldHint?: boolean;
+  }
+
+  interface ResultParts {
+    content?: Content[];
+    structuredContent?: object;
+    isError?: boolean;
+  }
+
+  type RichResult = Readonly<ResultParts>;
+
+  /** Bytes, or their Base64. */
+  type Data = ArrayBuffer | ArrayBufferView | string;
+
+  type Content =
+    | { type: "text"; text: string }
+    | { type: "image" | "audio"; data: Data; mimeType: string }
+    | { type: "resource_link"; uri: string; name: string; description?: string; mimeType?: string }
+    | { type: "resource"; resource: { uri: string; mimeType?: string } & ({ text: string } | { blob: Data }) };
 
   interface Command {
     name: string;
@@ -60,4 +96,9 @@ declare namespace menshen {
     /** What the operator can change so that the call succeeds. */
     hint?: string;
   }
+}
+
+interface SubtleCrypto {
+  /** In a plugin, the data can also be a stream. */
+  digest(algorithm: string | { name: string }, data: ReadableStream<Uint8Array>): Promise<ArrayBuffer>;
 }

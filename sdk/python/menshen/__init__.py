@@ -2,13 +2,14 @@
 
 from . import fs, http, operations, storage
 from ._failure import Denied, Failed, Failure, Invalid, Limit, Unavailable
-from ._host import Level, invoke, log
-from ._plugin import SendUserMessage, command, hook, on, on_load, tool
+from ._host import Level, Pending, Reader, Writer, invoke, log, pipe, start
+from ._plugin import SendUserMessage, ToolResult, command, hook, on, on_load, tool
 from .operations import ToolOutput
 
 config = operations.config.get
 env = operations.env.read
 notify = operations.ui.notify
+progress = operations.progress
 send_message = operations.message.send
 set_context = operations.context.set
 
@@ -25,9 +26,13 @@ __all__ = [
     "Invalid",
     "Level",
     "Limit",
+    "Pending",
+    "Reader",
     "SendUserMessage",
     "ToolOutput",
+    "ToolResult",
     "Unavailable",
+    "Writer",
     "call_tool",
     "command",
     "config",
@@ -41,8 +46,11 @@ __all__ = [
     "on",
     "on_load",
     "operations",
+    "pipe",
+    "progress",
     "send_message",
     "set_context",
+    "start",
     "storage",
     "tool",
 ]

@@ -3,11 +3,12 @@
 import dataclasses
 import enum
 import json
+from collections.abc import Callable
 
 
-def dumps(value: object) -> str:
+def dumps(value: object, default: Callable[[object], object] | None = None) -> str:
     return json.dumps(
-        value, default=_plain, ensure_ascii=False, allow_nan=False, separators=(",", ":")
+        value, default=default or plain, ensure_ascii=False, allow_nan=False, separators=(",", ":")
     )
 
 
@@ -23,7 +24,7 @@ def sendable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, enum.Enum):

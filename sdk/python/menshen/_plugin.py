@@ -1,7 +1,7 @@
 """The decorators, and what they have collected."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, overload
 
@@ -22,10 +22,22 @@ class SendUserMessage:
 
 
 @dataclass(frozen=True)
+class ToolResult:
+    """Return this from a tool to give images, files or structured data, as MCP has them.
+
+    A part of `content` is such as `{"type": "image", "data": png, "mimeType": "image/png"}`.
+    """
+
+    content: Sequence[Mapping[str, object]] = ()
+    structured: object = None
+
+
+@dataclass(frozen=True)
 class Tool:
     description: str
     parameters: Shape
     run: Callable[..., object]
+    details: dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -44,12 +56,28 @@ loaders: list[Callable[[], object]] = []
 @overload
 def tool(function: AnyFunction, /) -> AnyFunction: ...
 @overload
-def tool(*, name: str) -> Callable[[AnyFunction], AnyFunction]: ...
-def tool(function: Any = None, /, *, name: str | None = None) -> Any:
+def tool(
+    *,
+    name: str | None = None,
+    title: str | None = None,
+    annotations: Mapping[str, object] | None = None,
+    output_schema: Mapping[str, object] | None = None,
+) -> Callable[[AnyFunction], AnyFunction]: ...
+def tool(
+    function: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    title: str | None = None,
+    annotations: Mapping[str, object] | None = None,
+    output_schema: Mapping[str, object] | None = None,
+) -> Any:
     """Offers a function as a tool, described by its docstring and its type hints."""
+    given = {"title": title, "annotations": annotations, "outputSchema": output_schema}
+    details: dict[str, object] = {key: value for key, value in given.items() if value is not None}
 
     def register(run: AnyFunction) -> AnyFunction:
-        entry = Tool(split_docstring(run)[0], parameters_of(run), _synchronous(run))
+        entry = Tool(split_docstring(run)[0], parameters_of(run), _synchronous(run), details)
         _add(tools, "tool", name or run.__name__, entry)
         return run
 

@@ -37,6 +37,7 @@ class WitWorld:
         return _reply(
             [
                 {"name": name, "description": t.description, "parameters": t.parameters.schema}
+                | t.details
                 for name, t in _plugin.tools.items()
             ]
         )
@@ -44,7 +45,12 @@ class WitWorld:
     def execute_tool(self, name: str, args_json: str) -> str:
         def run() -> str:
             tool = _plugin.tools[name]
-            return _json.content(tool.run(**tool.parameters.read(json.loads(args_json), "")))
+            result = tool.run(**tool.parameters.read(json.loads(args_json), ""))
+            if not isinstance(result, _plugin.ToolResult):
+                return _json.content(result)
+            rich = {"content": result.content, "structuredContent": result.structured}
+            _host.invoke("result.set", rich)
+            return ""
 
         content, failed = _attempt(run)
         return _reply({"content": content, "is_error": failed})

@@ -3,6 +3,8 @@
 # fmt: off
 """The host's operations. Each raises a `menshen.Failure` if it is refused or goes wrong."""
 
+from __future__ import annotations
+
 import builtins
 import dataclasses
 import typing
@@ -52,6 +54,57 @@ def _read_Stat(value: typing.Any) -> Stat:
     )
 
 @dataclasses.dataclass(frozen=True)
+class OpenRequest:
+    """What to send."""
+    url: str
+    """An `http` or `https` URL."""
+    method: str | None = None
+    """`GET` by default."""
+    headers: builtins.list[builtins.list[str]] | None = None
+    """Pairs of a name and a value."""
+    body: bytes | None = None
+    """The bytes to send."""
+    stream: menshen.Reader | None = None
+    """A stream to send in place of `body`."""
+    length: int | None = None
+    """The stream's length, if known."""
+
+def _write_OpenRequest(value: OpenRequest) -> typing.Any:
+    json: typing.Any = {}
+    json["url"] = value.url
+    if value.method is not None:
+        json["method"] = value.method
+    if value.headers is not None:
+        json["headers"] = value.headers
+    if value.body is not None:
+        json["body"] = value.body
+    if value.stream is not None:
+        json["stream"] = value.stream
+    if value.length is not None:
+        json["length"] = value.length
+    return json
+
+@dataclasses.dataclass(frozen=True)
+class OpenResponse:
+    """What the server is answering."""
+    status: int
+    """The status code."""
+    reason: str
+    """The usual words for that code."""
+    headers: builtins.list[builtins.list[str]]
+    """Pairs of a name in lower case and a value. A name can repeat."""
+    body: menshen.Reader
+    """The body, decompressed."""
+
+def _read_OpenResponse(value: typing.Any) -> OpenResponse:
+    return OpenResponse(
+        status=value["status"],
+        reason=value["reason"],
+        headers=value["headers"],
+        body=value["body"],
+    )
+
+@dataclasses.dataclass(frozen=True)
 class HttpRequest:
     """What to send."""
     url: str
@@ -82,7 +135,7 @@ class HttpResponse:
     headers: dict[str, str]
     """The headers, by their names in lower case."""
     body: str
-    """The body, of 1 MiB at most."""
+    """The body, as text."""
 
 def _read_HttpResponse(value: typing.Any) -> HttpResponse:
     return HttpResponse(
@@ -130,6 +183,11 @@ class env:
 
 class fs:
     @staticmethod
+    def append(path: str, data: str | bytes) -> None:
+        """Adds to the end of a file, and creates it if need be. Needs `fs:write`."""
+        _done(menshen.invoke("fs.append", path, data))
+
+    @staticmethod
     def delete(path: str) -> None:
         """
         Removes a file, a symlink or an empty folder. The grant must have `allow_delete`.
@@ -144,10 +202,38 @@ class fs:
         return [_read_Entry(_item0) for _item0 in _reply]
 
     @staticmethod
+    def mkdir(path: str) -> None:
+        """
+        Creates a folder and those above it. One that is already there is no error. Needs
+        `fs:write`.
+        """
+        _done(menshen.invoke("fs.mkdir", path))
+
+    @staticmethod
     def read(path: str) -> str:
-        """Reads a UTF-8 file of 1 MiB at most. Needs `fs:read`."""
+        """Reads a whole UTF-8 file. Needs `fs:read`."""
         _reply: str = menshen.invoke("fs.read", path)
         return _reply
+
+    @staticmethod
+    def read_bytes(path: str) -> bytes:
+        """Reads a whole file as bytes. Needs `fs:read`."""
+        _reply: bytes = menshen.invoke("fs.readBytes", path)
+        return _reply
+
+    @staticmethod
+    def read_stream(path: str) -> menshen.Reader:
+        """Opens a file of any size, to read it a piece at a time. Needs `fs:read`."""
+        _reply: menshen.Reader = menshen.invoke("fs.readStream", path)
+        return _reply
+
+    @staticmethod
+    def rename(from_: str, to: str) -> None:
+        """
+        Moves a file or a folder, in place of any file at `to`. The grant for `from` must have
+        `allow_delete`. Needs `fs:write`.
+        """
+        _done(menshen.invoke("fs.rename", from_, to))
 
     @staticmethod
     def stat(path: str) -> Stat:
@@ -159,11 +245,34 @@ class fs:
         return _read_Stat(_reply)
 
     @staticmethod
-    def write(path: str, text: str) -> None:
-        """Creates or replaces a file of 16 MiB at most. Needs `fs:write`."""
+    def write(path: str, text: str | bytes) -> None:
+        """Creates or replaces a file, and the folders on the way. Needs `fs:write`."""
         _done(menshen.invoke("fs.write", path, text))
 
+    @staticmethod
+    def write_bytes(path: str, bytes: str | bytes) -> None:
+        """Creates or replaces a file with bytes. Needs `fs:write`."""
+        _done(menshen.invoke("fs.writeBytes", path, bytes))
+
+    @staticmethod
+    def write_stream(path: str) -> menshen.Writer:
+        """
+        Opens a file of any size, to write it a piece at a time. It replaces the old file when
+        the stream is closed, and not before. Needs `fs:write`.
+        """
+        _reply: menshen.Writer = menshen.invoke("fs.writeStream", path)
+        return _reply
+
 class http:
+    @staticmethod
+    def open(request: OpenRequest) -> OpenResponse:
+        """
+        Sends one request, and answers once the headers have come. A redirect is returned, not
+        followed. Needs `network:host` or `network:any`.
+        """
+        _reply = menshen.invoke("http.open", _write_OpenRequest(request))
+        return _read_OpenResponse(_reply)
+
     @staticmethod
     def request(request: HttpRequest) -> HttpResponse:
         """
@@ -217,3 +326,7 @@ class ui:
     def notify(text: str) -> None:
         """Shows the operator one line. A plugin has ten lines a turn."""
         _done(menshen.invoke("ui.notify", text))
+
+def progress(done: float, total: float | None = None, message: str | None = None) -> None:
+    """Says how far this call has come. Reports beyond twenty a second may be dropped."""
+    _done(menshen.invoke("progress", done, total, message))

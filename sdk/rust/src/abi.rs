@@ -1,4 +1,4 @@
-//! The component's imports and exports, generated from `wit/menshen.wit`.
+//! The component's imports and exports, generated from `wit/`.
 
 use std::marker::PhantomData;
 use std::sync::Once;
@@ -22,13 +22,33 @@ worlds! {
     hooks = "extension-hooks",
 }
 
+mod imports {
+    wit_bindgen::generate!({ world: "menshen:host/imports@0.2.0" });
+}
+
+use imports::menshen::host::requests;
+pub(crate) use requests::cancel;
 pub(crate) use tools::host_log;
 
+fn failure(kind: &str, message: String, hint: Option<String>) -> Failure {
+    let failure = Failure::new(FailureKind::from_name(kind), message);
+    hint.into_iter().fold(failure, Failure::with_hint)
+}
+
+pub(crate) fn start(operation: &str, json: String, blobs: Vec<Vec<u8>>) -> Result<u32, Failure> {
+    requests::start(operation, &requests::Message { json, blobs })
+        .map_err(|raw| failure(&raw.kind, raw.message, raw.hint))
+}
+
+pub(crate) fn finish(request: u32) -> Result<(String, Vec<Vec<u8>>), Failure> {
+    let reply =
+        requests::finish(request).map_err(|raw| failure(&raw.kind, raw.message, raw.hint))?;
+    Ok((reply.json, reply.blobs))
+}
+
 pub(crate) fn host_invoke(operation: &str, args_json: &str) -> Result<String, Failure> {
-    tools::host_invoke(operation, args_json).map_err(|raw| {
-        let failure = Failure::new(FailureKind::from_name(&raw.kind), raw.message);
-        raw.hint.into_iter().fold(failure, Failure::with_hint)
-    })
+    tools::host_invoke(operation, args_json)
+        .map_err(|raw| failure(&raw.kind, raw.message, raw.hint))
 }
 
 /// Implements every world for a plugin. Only the exported ones stay in the component.

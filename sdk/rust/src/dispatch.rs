@@ -17,6 +17,8 @@ pub struct Tool {
     pub name: &'static str,
     pub description: &'static str,
     pub parameters: fn() -> Value,
+    /// More keys for its listing, such as `title`.
+    pub details: fn() -> Vec<(&'static str, Value)>,
     pub run: Run,
 }
 
@@ -53,7 +55,10 @@ impl Plugin {
             .for_each(log::error);
         let tools = self.tools.iter().map(|tool| {
             let parameters = (tool.parameters)();
-            json!({"name": tool.name, "description": tool.description, "parameters": parameters})
+            let mut listing =
+                json!({"name": tool.name, "description": tool.description, "parameters": parameters});
+            (tool.details)().into_iter().for_each(|(key, value)| listing[key] = value);
+            listing
         });
         Value::from_iter(tools).to_string()
     }

@@ -1,4 +1,4 @@
-//! Text files in the workspace. Paths are relative to it.
+//! Files. A path starts from the workspace, or is the real one of a folder granted outside it.
 
 use crate::Failure;
 pub use crate::operations::fs::*;

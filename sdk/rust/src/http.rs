@@ -1,4 +1,4 @@
-//! HTTP with text bodies of 1 MiB at most. Needs `network:host` or `network:any`.
+//! HTTP, with bodies that are text, bytes or streams. Needs `network:host` or `network:any`.
 //!
 //! The host follows no redirect, and any status is a [`Response`].
 
@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, FailureKind, invoke};
+use crate::operations::OpenRequest;
+use crate::{Bytes, Failure, FailureKind, Pending, Reader, invoke, start};
 
 /// Sends a GET request.
 pub fn get(url: &str) -> Result<Response, Failure> {
@@ -72,6 +73,84 @@ impl Request {
     pub fn send(&self) -> Result<Response, Failure> {
         invoke("http.request", [self])
     }
+
+    /// Sends it and does not wait, so that several can run side by side.
+    pub fn start(&self) -> Result<Pending<Response>, Failure> {
+        start("http.request", [self])
+    }
+
+    /// Sends it, and returns once the headers have come. The body is a stream of bytes.
+    pub fn open(&self) -> Result<Incoming, Failure> {
+        start("http.open", [self.to_open()])?.wait()
+    }
+
+    /// As [`open`](Self::open), with these bytes for its body.
+    pub fn open_with(&self, body: impl Into<Vec<u8>>) -> Result<Incoming, Failure> {
+        let mut request = self.to_open();
+        request.body = Some(Bytes::from(body));
+        start("http.open", [request])?.wait()
+    }
+
+    /// Starts to send it with a stream for its body: a file, or the reader of a
+    /// [`pipe`](crate::pipe). Keep `body` until the answer has come.
+    pub fn upload(&self, body: &Reader) -> Result<Pending<Incoming>, Failure> {
+        let mut request = serde_json::json!(self.to_open_without_body());
+        request["stream"] = serde_json::json!(body);
+        start("http.open", [request])
+    }
+
+    fn to_open(&self) -> OpenRequest {
+        let mut request = self.to_open_without_body();
+        request.body = self.body.clone().map(Bytes::from);
+        request
+    }
+
+    fn to_open_without_body(&self) -> OpenRequest {
+        let mut request = OpenRequest::new(self.url.clone());
+        let headers = self.headers.iter();
+        request.method = Some(self.method.clone());
+        request.headers = Some(
+            headers
+                .map(|(name, value)| vec![name.clone(), value.clone()])
+                .collect(),
+        );
+        request
+    }
+}
+
+/// What the server is answering, with its body still to be read.
+#[derive(Debug, Deserialize)]
+#[non_exhaustive]
+pub struct Incoming {
+    /// The status code.
+    pub status: u16,
+    /// The headers in order, with their names in lowercase. A name can repeat.
+    pub headers: Vec<(String, String)>,
+    /// The body, decompressed.
+    pub body: Reader,
+}
+
+impl Incoming {
+    /// The first value of a header, whatever the case of its name.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let found = self
+            .headers
+            .iter()
+            .find(|it| it.0.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
+    }
+
+    /// Turns a status outside 2xx into a failure.
+    pub fn error_for_status(self) -> Result<Self, Failure> {
+        check_status(self.status).map(|()| self)
+    }
+}
+
+fn check_status(status: u16) -> Result<(), Failure> {
+    match status {
+        200..300 => Ok(()),
+        _ => Err(Failure::new(FailureKind::Failed, format!("HTTP {status}"))),
+    }
 }
 
 /// What the server answered.
@@ -96,10 +175,7 @@ impl Response {
 
     /// Turns a status outside 2xx into a failure.
     pub fn error_for_status(self) -> Result<Self, Failure> {
-        match self.status {
-            200..300 => Ok(self),
-            status => Err(Failure::new(FailureKind::Failed, format!("HTTP {status}"))),
-        }
+        check_status(self.status).map(|()| self)
     }
 
     /// Parses the body as JSON.

@@ -26,6 +26,7 @@ extern crate self as menshen_sdk;
 mod abi;
 mod action;
 pub mod agent;
+mod bytes;
 #[doc(hidden)]
 mod dispatch;
 mod failure;
@@ -36,13 +37,16 @@ pub mod log;
 #[rustfmt::skip]
 pub mod operations;
 mod plugin;
+mod result;
 pub mod storage;
+mod stream;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 
 pub use action::Action;
+pub use bytes::Bytes;
 pub use failure::{Failure, FailureKind};
-pub use host::invoke;
+pub use host::{Pending, invoke, start};
 /// The function takes what the person typed after the command (`&str` or `String`), or nothing. It
 /// returns a [`Result`] of the text to print or of an [`Action`]. Its doc comment is the
 /// description, and `#[command(name = "to-do")]` gives a name other than the function's.
@@ -58,9 +62,16 @@ pub use menshen_sdk_macros::hook;
 /// doc comment is the description, and `#[tool(name = "to-do")]` gives another name.
 ///
 /// It returns a [`Result`]. A string is the content as it is, `()` and `None` are empty, and
-/// anything else is given as JSON. An error becomes a failed result with the error's text.
+/// anything else is given as JSON, except for a [`ToolResult`]. An error becomes a failed result
+/// with the error's text.
+///
+/// Further options are `title = "…"`, `output = Type` for the schema of a structured result, and
+/// the hints `read_only`, `destructive`, `idempotent` and `open_world`, each `true` or `false`.
 pub use menshen_sdk_macros::tool;
+pub use operations::progress;
 pub use operations::ui::notify;
+pub use result::ToolResult;
+pub use stream::{Reader, Writer, pipe};
 pub use {schemars, serde, serde_json};
 
 /// What a plugin's functions return. `?` takes any error, and `Err("why".into())` makes one.

@@ -16,6 +16,11 @@ fn _done(reply: Value) -> Result<(), Failure> {
     }
 }
 
+/// Says how far this call has come. Reports beyond twenty a second may be dropped.
+pub fn progress(done: f64, total: Option<f64>, message: Option<&str>) -> Result<(), Failure> {
+    _done(invoke("progress", (done, total, message))?)
+}
+
 /// The `config` operations.
 pub mod config {
     use super::{_done, BTreeMap, Failure, Serialize, Value, invoke, json};
@@ -52,6 +57,11 @@ pub mod fs {
     use super::{_done, BTreeMap, Failure, Serialize, Value, invoke, json};
     pub use super::{Entry, EntryKind, Stat};
 
+    /// Adds to the end of a file, and creates it if need be. Needs `fs:write`.
+    pub fn append(path: &str, data: impl AsRef<[u8]>) -> Result<(), Failure> {
+        _done(::menshen_sdk::start("fs.append", (path, ::menshen_sdk::Bytes::from(data.as_ref())))?.wait()?)
+    }
+
     /// Removes a file, a symlink or an empty folder. The grant must have `allow_delete`. Needs
     /// `fs:write`.
     pub fn delete(path: &str) -> Result<(), Failure> {
@@ -63,9 +73,31 @@ pub mod fs {
         invoke("fs.list", (path,))
     }
 
-    /// Reads a UTF-8 file of 1 MiB at most. Needs `fs:read`.
+    /// Creates a folder and those above it. One that is already there is no error. Needs
+    /// `fs:write`.
+    pub fn mkdir(path: &str) -> Result<(), Failure> {
+        _done(invoke("fs.mkdir", (path,))?)
+    }
+
+    /// Reads a whole UTF-8 file. Needs `fs:read`.
     pub fn read(path: &str) -> Result<String, Failure> {
         invoke("fs.read", (path,))
+    }
+
+    /// Reads a whole file as bytes. Needs `fs:read`.
+    pub fn read_bytes(path: &str) -> Result<Vec<u8>, Failure> {
+        ::menshen_sdk::start("fs.readBytes", (path,))?.wait().map(::menshen_sdk::Bytes::into_vec)
+    }
+
+    /// Opens a file of any size, to read it a piece at a time. Needs `fs:read`.
+    pub fn read_stream(path: &str) -> Result<::menshen_sdk::Reader, Failure> {
+        ::menshen_sdk::start("fs.readStream", (path,))?.wait()
+    }
+
+    /// Moves a file or a folder, in place of any file at `to`. The grant for `from` must have
+    /// `allow_delete`. Needs `fs:write`.
+    pub fn rename(from: &str, to: &str) -> Result<(), Failure> {
+        _done(invoke("fs.rename", (from, to))?)
     }
 
     /// Describes a file or a folder, through any symlink. It fails if there is none. Needs
@@ -74,16 +106,33 @@ pub mod fs {
         invoke("fs.stat", (path,))
     }
 
-    /// Creates or replaces a file of 16 MiB at most. Needs `fs:write`.
+    /// Creates or replaces a file, and the folders on the way. Needs `fs:write`.
     pub fn write(path: &str, text: &str) -> Result<(), Failure> {
         _done(invoke("fs.write", (path, text))?)
+    }
+
+    /// Creates or replaces a file with bytes. Needs `fs:write`.
+    pub fn write_bytes(path: &str, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+        _done(::menshen_sdk::start("fs.writeBytes", (path, ::menshen_sdk::Bytes::from(bytes.as_ref())))?.wait()?)
+    }
+
+    /// Opens a file of any size, to write it a piece at a time. It replaces the old file when the
+    /// stream is closed, and not before. Needs `fs:write`.
+    pub fn write_stream(path: &str) -> Result<::menshen_sdk::Writer, Failure> {
+        ::menshen_sdk::start("fs.writeStream", (path,))?.wait()
     }
 }
 
 /// The `http` operations.
 pub mod http {
     use super::{_done, BTreeMap, Failure, Serialize, Value, invoke, json};
-    pub use super::{HttpRequest, HttpResponse};
+    pub use super::{HttpRequest, HttpResponse, OpenRequest, OpenResponse};
+
+    /// Sends one request, and answers once the headers have come. A redirect is returned, not
+    /// followed. Needs `network:host` or `network:any`.
+    pub fn open(request: &OpenRequest) -> Result<OpenResponse, Failure> {
+        ::menshen_sdk::start("http.open", (request,))?.wait()
+    }
 
     /// Sends one request, and answers for any status. A redirect is returned, not followed. Needs
     /// `network:host` or `network:any`.
@@ -192,6 +241,52 @@ pub struct Stat {
 }
 
 /// What to send.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(crate = "::menshen_sdk::serde")]
+#[non_exhaustive]
+pub struct OpenRequest {
+    /// An `http` or `https` URL.
+    pub url: String,
+    /// `GET` by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    /// Pairs of a name and a value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headers: Option<Vec<Vec<String>>>,
+    /// The bytes to send.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body: Option<::menshen_sdk::Bytes>,
+    /// A stream to send in place of `body`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stream: Option<::menshen_sdk::Reader>,
+    /// The stream's length, if known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub length: Option<u64>,
+}
+
+impl OpenRequest {
+    /// Leaves out every field that can be left out.
+    pub fn new(url: String) -> Self {
+        Self { url, method: None, headers: None, body: None, stream: None, length: None }
+    }
+}
+
+/// What the server is answering.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(crate = "::menshen_sdk::serde")]
+#[non_exhaustive]
+pub struct OpenResponse {
+    /// The status code.
+    pub status: u64,
+    /// The usual words for that code.
+    pub reason: String,
+    /// Pairs of a name in lower case and a value. A name can repeat.
+    pub headers: Vec<Vec<String>>,
+    /// The body, decompressed.
+    pub body: ::menshen_sdk::Reader,
+}
+
+/// What to send.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(crate = "::menshen_sdk::serde")]
 #[non_exhaustive]
@@ -225,7 +320,7 @@ pub struct HttpResponse {
     pub status: u64,
     /// The headers, by their names in lower case.
     pub headers: BTreeMap<String, String>,
-    /// The body, of 1 MiB at most.
+    /// The body, as text.
     pub body: String,
 }
 

@@ -2,12 +2,22 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{FnArg, ItemFn, Pat, Result, Type};
+use syn::ext::IdentExt;
+use syn::parse::Parser;
+use syn::{FnArg, ItemFn, LitBool, LitStr, Pat, Result, Type};
 
-use crate::{description, error, public_name};
+use crate::{description, error};
+
+/// Each option, and its name in MCP.
+const HINTS: [(&str, &str); 4] = [
+    ("read_only", "readOnlyHint"),
+    ("destructive", "destructiveHint"),
+    ("idempotent", "idempotentHint"),
+    ("open_world", "openWorldHint"),
+];
 
 pub(crate) fn describe(options: TokenStream, function: &mut ItemFn) -> Result<TokenStream> {
-    let name = public_name(options, function)?;
+    let (name, details) = read_options(options, function)?;
     let description = description(function)?;
     let parameters = function.sig.inputs.iter_mut().map(field_and_argument);
     let (fields, arguments): (Vec<_>, Vec<_>) = parameters.collect::<Result<_>>()?;
@@ -26,6 +36,7 @@ pub(crate) fn describe(options: TokenStream, function: &mut ItemFn) -> Result<To
                 name: #name,
                 description: #description,
                 parameters: ::menshen_sdk::__private::schema::<__Arguments>,
+                details: || ::std::vec![#(#details),*],
                 run: |__json| {
                     let __arguments: __Arguments = ::menshen_sdk::__private::parse("arguments", __json)?;
                     ::menshen_sdk::__private::content(#function(#(#arguments),*))
@@ -33,6 +44,39 @@ pub(crate) fn describe(options: TokenStream, function: &mut ItemFn) -> Result<To
             }
         };
     })
+}
+
+/// The tool's name, and an expression for each further key of its listing.
+fn read_options(options: TokenStream, function: &ItemFn) -> Result<(String, Vec<TokenStream>)> {
+    let mut name = function.sig.ident.unraw().to_string();
+    let (mut details, mut hints) = (Vec::new(), Vec::new());
+    syn::meta::parser(|option| {
+        let is = |name: &str| option.path.is_ident(name);
+        if is("name") {
+            name = option.value()?.parse::<LitStr>()?.value();
+        } else if is("title") {
+            let title: LitStr = option.value()?.parse()?;
+            details.push(quote!(("title", #title.into())));
+        } else if is("output") {
+            let output: Type = option.value()?.parse()?;
+            details.push(quote!(("outputSchema", ::menshen_sdk::__private::schema::<#output>())));
+        } else if let Some((_, hint)) = HINTS.iter().find(|(name, _)| is(name)) {
+            let holds: LitBool = option.value()?.parse()?;
+            hints.push(quote!(#hint: #holds));
+        } else {
+            let hints = HINTS.map(|(name, _)| name).join(", ");
+            return Err(option.error(format!("the only options are name, title, output, {hints}")));
+        }
+        Ok(())
+    })
+    .parse2(options)?;
+    if !hints.is_empty() {
+        details.push(quote!((
+            "annotations",
+            ::menshen_sdk::serde_json::json!({#(#hints),*})
+        )));
+    }
+    Ok((name, details))
 }
 
 /// Moves a parameter's attributes to its field, since a doc comment is an error where it stands.
