@@ -34,7 +34,7 @@ cd "My Plugin"
 awk '/^```/ { inside = ($0 == "```python"); next } inside' "$root/docs/python.md" > guide.py
 cp "$root/plugins/csv-profile/main.py" example.py
 cp "$root"/crates/menshen/tests/menshen/languages/guests/*.py .
-echo 'import example, features, gate, guide' >> main.py
+echo 'import data, example, features, gate, guide' >> main.py
 menshen build
 printf 'a cat\na dog\n' > pets.txt
 expect 0 'Hello, Ada!' menshen call --config config.toml greet '{"name": "Ada"}'

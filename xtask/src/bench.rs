@@ -14,7 +14,7 @@ use crate::root;
 pub(crate) struct Args {
     /// The parts to run; all of them if none is named
     parts: Vec<Part>,
-    /// Leave out what takes more than cargo: Extism, the Python plugin and the agent's peer
+    /// Leave out what takes more than cargo: Extism, the Python plugin, npm's libraries, curl and pi
     #[arg(long)]
     alone: bool,
 }
@@ -25,6 +25,10 @@ enum Part {
     Calls,
     /// A whole `menshen call` in each language
     Processes,
+    /// JavaScript in Menshen, native QuickJS and Node
+    Scripts,
+    /// A large download beside curl's, and slow requests side by side
+    Streams,
     /// How costs grow with their inputs
     Growth,
     /// One headless turn of the agent, beside pi
@@ -62,6 +66,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
                     harness.arg("--python").arg(plugin);
                 }
                 execute(&mut harness)?;
+            }
+            Part::Scripts => {
+                if let Some(paths) = peer(args, "JavaScript", native_quickjs) {
+                    execute(harness.arg("scripts").args(paths))?;
+                }
+            }
+            Part::Streams => {
+                peer(args, "curl", || execute(harness.arg("streams")));
             }
             Part::Growth => execute(harness.arg("growth"))?,
             Part::Agent => {
@@ -123,6 +135,29 @@ fn extism() -> Result<[PathBuf; 2]> {
         root().join("bench/extism/target/release/bench-extism"),
         guest,
     ])
+}
+
+/// Returns the program, and the work as one script.
+fn native_quickjs() -> Result<[PathBuf; 2]> {
+    let (scripts, bundle) = (
+        root().join("bench/scripts"),
+        root().join("target/bench-work.js"),
+    );
+    execute(
+        Command::new("npm")
+            .current_dir(&scripts)
+            .args(["ci", "--silent"]),
+    )?;
+    let mut esbuild = Command::new(scripts.join("node_modules/.bin/esbuild"));
+    esbuild
+        .arg(scripts.join("work.js"))
+        .arg(format!("--outfile={}", bundle.display()));
+    execute(esbuild.args(["--bundle", "--global-name=work", "--log-level=error"]))?;
+    let (mut cargo, folder) = (Command::new(env!("CARGO")), root().join("bench/quickjs"));
+    // The compiler of the engine.
+    cargo.current_dir(&folder).env("CC", "clang-16");
+    execute(cargo.args(["build", "--release", "--locked"]))?;
+    Ok([folder.join("target/release/bench-quickjs"), bundle])
 }
 
 fn python_plugin() -> Result<PathBuf> {

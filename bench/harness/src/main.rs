@@ -7,7 +7,9 @@ mod kills;
 mod ours;
 mod processes;
 mod round;
+mod scripts;
 mod soak;
+mod streams;
 
 use std::path::PathBuf;
 
@@ -28,6 +30,10 @@ enum Job {
         #[arg(long)]
         python: Option<PathBuf>,
     },
+    /// Compare JavaScript in Menshen, native QuickJS and Node
+    Scripts { quickjs: PathBuf, bundle: PathBuf },
+    /// Time a large download beside curl's, and slow requests side by side
+    Streams,
     /// Show how costs grow with their inputs
     Growth,
     /// Look for leaks and for lost writes
@@ -42,6 +48,8 @@ fn main() -> Result<()> {
     match Job::parse() {
         Job::Calls { extism } => calls::compare(&extism),
         Job::Processes { python } => processes::compare(python),
+        Job::Scripts { quickjs, bundle } => scripts::compare(&quickjs, &bundle),
+        Job::Streams => streams::report(),
         Job::Growth => growth::report(),
         Job::Soak => soak::run().and_then(|()| kills::run()),
         Job::Ours { guest, state } => round::run::<ours::Ours>(&guest, &state),

@@ -1,0 +1,3 @@
+import { measure } from "./work.js";
+
+menshen.tool({ name: "measure", run: measure });
