@@ -11,13 +11,13 @@ if ! command -v clang-16 >/dev/null || ! command -v llvm-ar-16 >/dev/null; then
     apt-get update -q && apt-get install -y -q --no-install-recommends clang-16 llvm-16
 fi
 cargo xtask js-engine --check
-(
-    cd guests/js-engine
+for guest in js-engine js-bundler; do (
+    cd "guests/$guest"
     export CARGO_TARGET_DIR=$root/target/guests
     export CC_wasm32_unknown_unknown=clang-16 AR_wasm32_unknown_unknown=llvm-ar-16
     cargo fmt --check
     PATH=$root/.tools/wasm-rust/bin:$PATH cargo clippy --quiet --locked --target wasm32-unknown-unknown -- -D warnings
-)
+) done
 
 echo "Lints and types"
 tools=$root/.tools/node
@@ -43,12 +43,11 @@ printf 'pets:\n  - cat\n' > pets.yaml
 expect 0 'Hello, Ada!' menshen call --config config.toml greet '{"name": "Ada"}'
 expect 0 2 menshen call --config config.toml lines '{"path": "pets.yaml"}'
 
-echo "The guide's bundle"
+echo "The guide's npm package"
 block() {
-    awk -v fence="\`\`\`$1" '/^## / { bundling = /npm/ } /^```/ { inside = ($0 == fence); next } bundling && inside' \
+    awk -v fence="\`\`\`$1" '/^## / { importing = /npm/ } /^```/ { inside = ($0 == fence); next } importing && inside' \
         "$root/docs/javascript.md"
 }
-block ts > main.ts
-block sh | bash -e
-tsc --noEmit --strict --target es2024 --module preserve --skipLibCheck main.ts menshen.d.ts
-expect 0 '{"pets":["cat"]}' menshen call --config config.toml yaml '{"path": "pets.yaml"}'
+block ts > tool.ts
+expect 0 '{"pets":["cat"]}' bash -ec "$(block sh)"
+tsc --noEmit --strict --target es2024 --module preserve --skipLibCheck tool.ts menshen.d.ts

@@ -18,6 +18,7 @@ class Service {
     this.options = { ...options };
   }
 
+  /** @param {string | string[]} locales */
   static supportedLocalesOf(locales = []) {
     return [locales].flat().filter((locale) => /^en(-US)?$/i.test(locale));
   }
@@ -184,5 +185,6 @@ export const Intl = {
   ListFormat,
   PluralRules,
   Segmenter,
+  /** @param {string | string[]} locales */
   getCanonicalLocales: (locales = []) => [locales].flat(),
 };

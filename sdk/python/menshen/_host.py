@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Callable, Iterator
 from types import TracebackType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 # componentize-py generates these modules during the build.
 import wit_world  # type: ignore[import-not-found]
@@ -173,7 +173,7 @@ class Writer:
         except Failure:
             pass  # A failure has ended it already.
 
-    def __enter__(self) -> "Writer":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(

@@ -3,15 +3,16 @@
 use std::fs;
 
 use menshen::{CommandAction, Plugin, Source};
-use menshen_testkit::repository;
+use menshen_testkit::{Reply, Server, repository};
 use serde_json::{Value, json};
 
 use super::{App, fails, python, script, works};
 
 const GRANTS: [&str; 3] = ["fs:read", "storage:kv", "events:subscribe(name=input)"];
 
-fn javascript_guide() -> Source {
-    let guide = fs::read_to_string(repository().join("docs/javascript.md")).unwrap();
+/// The JavaScript of a page of the manual, as one plugin.
+fn scripts_of(page: &str) -> Source {
+    let guide = fs::read_to_string(repository().join("docs").join(page)).unwrap();
     let blocks = guide
         .split("```")
         .filter_map(|block| block.strip_prefix("js\n"));
@@ -58,7 +59,7 @@ async fn follow_guide(app: &App, guide: Source) -> Plugin {
 #[tokio::test]
 async fn the_javascript_guide_works() {
     let app = App::new();
-    let plugin = follow_guide(&app, javascript_guide()).await;
+    let plugin = follow_guide(&app, scripts_of("javascript.md")).await;
     assert_eq!(
         works(&plugin, "lines", json!({"path": "README.md"})).await,
         "2"
@@ -70,6 +71,39 @@ async fn the_javascript_guide_works() {
             .unwrap(),
         ""
     );
+}
+
+async fn download_with(app: &App, guide: Source, args: impl Fn(String) -> Value) {
+    let server = Server::start(|_| Reply::ok("the file"));
+    let grants = ["network:host=127.0.0.1", "fs:write(path=downloads)"];
+    let plugin = app.load(guide, &grants).await;
+    works(&plugin, "download", args(server.url("/"))).await;
+    let saved = fs::read_to_string(app.sandbox.workspace().join("downloads/0"));
+    assert_eq!(saved.unwrap(), "the file");
+}
+
+async fn show_a_picture_with(app: &App, guide: Source) {
+    app.sandbox.write("logo.png", "PNG");
+    let plugin = app.load(guide, &["fs:read"]).await;
+    let shown = works(&plugin, "picture", json!({"path": "logo.png"})).await;
+    assert!(shown.contains("image/png"), "{shown}");
+}
+
+#[tokio::test]
+async fn the_javascript_guides_to_streams_and_results_work() {
+    let app = App::new();
+    let args = |url| json!({"urls": [url]});
+    download_with(&app, scripts_of("javascript.md"), args).await;
+    show_a_picture_with(&app, scripts_of("results.md")).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the component that .ci/checks/python.sh builds"]
+async fn the_python_guides_to_streams_and_results_work() {
+    let app = App::new();
+    let args = |url| json!({"url": url, "path": "downloads/0"});
+    download_with(&app, python(), args).await;
+    show_a_picture_with(&app, python()).await;
 }
 
 #[tokio::test]
