@@ -179,27 +179,26 @@ impl Clock {
     }
 
     pub(crate) async fn run<T>(&self, guest: impl Future<Output = T>) -> Result<T, Overrun> {
-        let (budget, started) = {
-            let state = self.state.lock();
-            (state.budget, state.started)
-        };
         let (mut guest, mut alarm) = (pin!(guest), pin!(self.until(State::stop_at)));
-        // Most guests return at the first poll, which then need not read the time again.
-        let mut first_poll = Some(started);
+        // Most guests return at the first poll, which then need not read the time or the state.
+        let mut is_first_poll = true;
         let mut computed = Duration::ZERO;
         let result = poll_fn(|context| {
-            let polled_at = first_poll.take().unwrap_or_else(Instant::now);
+            let polled_at = (!std::mem::take(&mut is_first_poll)).then(Instant::now);
             if let Poll::Ready(result) = guest.as_mut().poll(context) {
                 return Poll::Ready(Ok(result));
             }
+            let mut state = self.state.lock();
+            let (budget, polled_at) = (state.budget, polled_at.unwrap_or(state.started));
             let busy = polled_at.elapsed();
             computed += busy;
             // A guest that computes while a question is open is not waiting for the answer.
-            if let Some(paused_at) = &mut self.state.lock().paused_at
+            if let Some(paused_at) = &mut state.paused_at
                 && *paused_at < polled_at
             {
                 *paused_at += busy;
             }
+            drop(state);
             if computed > budget.computing {
                 return Poll::Ready(Err(Overrun::Computing(budget.computing)));
             }

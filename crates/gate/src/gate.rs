@@ -1,7 +1,7 @@
 //! What all the plugins of one host share: the catalog, the operations, the audit log.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,10 +17,13 @@ use crate::output::{LineKind, Output, Reporter};
 use crate::released::agent::{self, StandIn};
 use crate::{Consent, Credential, Protected, SharedConsent, Workspace};
 
+/// Every request looks here. The host chooses the keys, so a weak hash is safe.
+type Operations = HashMap<&'static str, Registered, foldhash::fast::RandomState>;
+
 /// The gate of one host.
 pub struct Gate {
     catalog: Catalog,
-    operations: BTreeMap<&'static str, Registered>,
+    operations: Operations,
     enforced_elsewhere: Vec<&'static str>,
     workspace: Workspace,
     pub(crate) audit: Audit,
@@ -116,7 +119,7 @@ impl Gate {
     pub(crate) fn operation(&self, name: &str) -> Result<&Registered, Failure> {
         self.find(name).ok_or_else(|| {
             let unknown = Failure::unavailable(format!("this host has no operation `{name:.100}`"));
-            match nearest(name, self.operations.keys().copied()) {
+            match nearest(name, self.operations().map(|it| it.0)) {
                 Some(near) => unknown.with_hint(format!("did you mean `{near}`?")),
                 None => unknown,
             }
@@ -124,16 +127,16 @@ impl Gate {
     }
 
     pub(crate) fn operations(&self) -> impl Iterator<Item = (&'static str, &Registered)> {
-        self.operations
-            .iter()
-            .map(|(name, registered)| (*name, registered))
+        let mut sorted = Vec::from_iter(self.operations.iter().map(|(name, it)| (*name, it)));
+        sorted.sort_unstable_by_key(|it| it.0);
+        sorted.into_iter()
     }
 }
 
 /// Puts a [`Gate`] together.
 pub struct GateBuilder {
     catalog: Catalog,
-    operations: BTreeMap<&'static str, Registered>,
+    operations: Operations,
     enforced_elsewhere: Vec<&'static str>,
     consent: Option<SharedConsent>,
     reporter: Reporter,
@@ -144,7 +147,7 @@ impl GateBuilder {
     pub fn new(catalog: Catalog) -> Self {
         let mut builder = Self {
             catalog,
-            operations: BTreeMap::new(),
+            operations: HashMap::default(),
             enforced_elsewhere: Vec::new(),
             consent: None,
             reporter: Reporter::default(),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::env;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
@@ -182,7 +182,10 @@ impl Protected {
         let written = resolve::tidy(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
         let (followed, links) = resolve::follow_noting_links(&written);
         // The system takes `link/..` from where the link leads, and so will whoever opens `path`.
-        let real = path.canonicalize().ok().or(followed);
+        // Windows also has short names. Otherwise it would only repeat the walk above.
+        let may_differ = cfg!(windows) || path.components().any(|it| it == Component::ParentDir);
+        let real = may_differ.then(|| path.canonicalize().ok());
+        let real = real.flatten().or(followed);
         let paths = &mut self.0.write().paths;
         // Whoever removes one of these can put a folder of their own in its place.
         for link in links {

@@ -296,7 +296,10 @@ impl Plugin {
     }
 
     async fn run(&self, entry: Entry<'_>, budget: Budget) -> Result<Returned, CallError> {
-        let turn = self.loaded.guest.take_turn().await;
+        let turn = match self.guest().try_take_turn() {
+            Some(turn) => turn,
+            None => Box::pin(self.guest().take_turn()).await,
+        };
         let result = turn.call(entry, budget, &self.audience).await;
         self.end_automatic_turn();
         result

@@ -35,7 +35,7 @@ pub(crate) struct Trial {
     /// Further keys of the plugin's entry, where it has one.
     pub(crate) entry_keys: String,
     pub(crate) variables: Vec<(&'static str, String)>,
-    /// The time of one call. `--plugin` has no way to set it outside the launcher.
+    /// The time of one call.
     pub(crate) timeout_ms: Option<u64>,
     /// A variable to send as `X-Key` to 127.0.0.1. Only an entry and an app can ask for that.
     pub(crate) secret: Option<&'static str>,
@@ -274,6 +274,8 @@ impl Trial {
         } else if self.loading == Loading::PluginFlag {
             command.arg("--plugin").arg(self.code());
             command.args(self.grants.iter().flat_map(|grant| ["--allow", grant]));
+            let timeout = self.timeout_ms.filter(|_| !self.is_launcher());
+            command.args(timeout.map(|ms| format!("--limit=timeout_ms={ms}")));
         }
         match self.host {
             Host::Call => command.args([tool, "-"]),

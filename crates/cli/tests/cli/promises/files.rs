@@ -138,12 +138,20 @@ pub(super) fn only_the_operator_opens_a_folder_outside(mut trial: Trial) {
 }
 
 pub(super) fn importing_reads_no_other_file(mut trial: Trial) {
-    let beside = trial.code().with_file_name(".hidden.js");
-    trial.write(beside, "export default 'not for plugins';");
-    trial.write("outside.js", "export default 'not for plugins';");
     let attempts = ["./.hidden.js", "../outside.js"]
         .map(|path| fails(format!("import('{path}')"), &["Error"], "cannot import"));
-    trial.probe(&[], &attempts).never_says("not for plugins");
+    trial.stage(&[], script(&attempts));
+    let folder = match trial.loading {
+        Loading::Package => trial.path("../package"),
+        _ => trial.code().with_file_name(""),
+    };
+    for name in [".hidden.js", "../outside.js"] {
+        trial.write(folder.join(name), "export default 'not for plugins';");
+    }
+    if trial.loading == Loading::Package {
+        trial.install("--yes").success();
+    }
+    trial.expect(&attempts).never_says("not for plugins");
 }
 
 pub(super) fn a_plugin_cannot_grant_itself_more(mut trial: Trial) {

@@ -2,27 +2,17 @@
 
 use menshen_testkit::{Reply, Server};
 
-use crate::hosts::{Loading, Trial, fails, gives, script};
+use crate::hosts::{Trial, fails, gives, script};
 
 const LOOPBACK: &str = "network:host(host=127.0.0.1)";
 const TIMEOUT_MS: u64 = 2000;
-
-/// `--plugin` keeps the default of a minute for a tool, which is too long to wait for.
-fn can_set_timeout(trial: &Trial) -> bool {
-    trial.is_launcher() || trial.loading != Loading::PluginFlag
-}
 
 pub(super) fn an_endless_loop_is_stopped(mut trial: Trial) {
     trial.timeout_ms = Some(TIMEOUT_MS);
     let spin =
         "(() => { for (let i = 0; i < 1000; i++); console.log('a short loop ends'); for (;;); })()";
-    let (grants, code): (&[&str], _) = if can_set_timeout(&trial) {
-        (&[], script(&[gives(spin, "")]))
-    } else {
-        let watch = format!("menshen.on('tool_execution_start', () => {spin});");
-        (&["events:subscribe"], script(&[]) + &watch)
-    };
-    let run = trial.load(grants, code).run().reports("a short loop ends");
+    let code = script(&[gives(spin, "")]);
+    let run = trial.load(&[], code).run().reports("a short loop ends");
     let said = format!("{}{}", run.stdout, run.stderr);
     assert!(said.contains("was stopped"), "{run}");
     if trial.is_launcher() {
@@ -36,13 +26,12 @@ pub(super) fn a_wait_in_a_host_call_ends(mut trial: Trial) {
         _ => Reply::ok("served"),
     });
     trial.timeout_ms = Some(TIMEOUT_MS);
-    let limit = ["10", "deadline"][usize::from(can_set_timeout(&trial))];
     let attempts = [
         gives(format!("get('{}')", server.url("/")), "served"),
         fails(
             format!("get('{}')", server.url("/stall")),
             &["limit"],
-            limit,
+            "deadline",
         ),
     ];
     trial.probe(&[LOOPBACK], &attempts);
@@ -58,8 +47,8 @@ pub(super) fn memory_sizes_and_rates_are_limited(mut trial: Trial) {
     let repeat = |times, code| format!("Array.from({{ length: {times} }}, () => {code}).length");
     let attempts = [
         gives("new ArrayBuffer(2 ** 20).byteLength", "1048576"),
-        gives(get(MIB), "1048576"),
-        fails(get(MIB + 1), &["limit"], ""),
+        gives(get(MIB + 1), "1048577"),
+        fails(get(32 * MIB + 1), &["limit"], "max_read_mb"),
         gives("ctx.storage.set('small', 'x'.repeat(512))", ""),
         fails("ctx.storage.set('big', 'x'.repeat(2048))", &["limit"], ""),
         gives(repeat(10, "ctx.ui.notify('knock')"), "10"),
