@@ -79,12 +79,11 @@ pub(crate) fn report() -> Result<()> {
 
     println!("| 1 GiB from loopback to a file | Time | ÷ curl | Peak memory |\n|---|---|---|---|");
     for (index, (name, _)) in contenders.iter().enumerate() {
-        let figure =
-            |of: &dyn Fn(&[(f64, f64)]) -> f64| middle(rounds.iter().map(|it| of(it)).collect());
+        let of_rounds = || rounds.iter().map(|round| (round[index], round[0]));
         let (time, ratio, memory) = (
-            figure(&|it| it[index].0),
-            figure(&|it| it[index].0 / it[0].0),
-            figure(&|it| it[index].1),
+            middle(of_rounds().map(|(own, _)| own.0).collect()),
+            middle(of_rounds().map(|(own, curl)| own.0 / curl.0).collect()),
+            middle(of_rounds().map(|(own, _)| own.1).collect()),
         );
         println!("| {name} | {time:.0} ms | {ratio:.2}× | {memory:.0} MiB |");
     }
