@@ -12,6 +12,10 @@ use crate::{Caller, Profile};
 
 /// Each may hold `max_read_mb` of the host's memory.
 const MAX_LARGE_READS: usize = 4;
+/// A whole read that grows past this waits for its turn. No `max_read_mb` is less.
+pub(crate) const LARGE_BYTES: usize = 1 << 20;
+/// Each may hold a window of 16 MiB, however short its input.
+const MAX_BROTLI_BODIES: usize = 8;
 const MIN_WRITE_BYTES: u64 = 16 << 20;
 
 pub(crate) struct Limits {
@@ -19,6 +23,7 @@ pub(crate) struct Limits {
     http_timeout_ms: Option<NonZeroU64>,
     pub(crate) quota: Option<Arc<Quota>>,
     large_reads: Semaphore,
+    pub(crate) brotli_bodies: Arc<Semaphore>,
 }
 
 impl Limits {
@@ -28,6 +33,7 @@ impl Limits {
             http_timeout_ms: profile.http_timeout_ms,
             quota: profile.write_quota_mb.map(Quota::new),
             large_reads: Semaphore::new(MAX_LARGE_READS),
+            brotli_bodies: Arc::new(Semaphore::new(MAX_BROTLI_BODIES)),
         }
     }
 }

@@ -14,6 +14,7 @@ const BLOCK_BYTES: u64 = 4096;
 pub(crate) struct Quota {
     limit: u64,
     used: Mutex<u64>,
+    changing: Mutex<()>,
 }
 
 impl Quota {
@@ -21,6 +22,7 @@ impl Quota {
         Arc::new(Self {
             limit: u64::from(megabytes.get()) << 20,
             used: Mutex::new(0),
+            changing: Mutex::new(()),
         })
     }
 
@@ -47,6 +49,13 @@ impl Caller {
 }
 
 impl Room {
+    /// Changes take turns, or two that replace one file would each be given its room. It blocks.
+    pub(crate) fn in_turn<T>(self, change: impl FnOnce(Self) -> T) -> T {
+        let quota = self.quota.clone();
+        let _turn = quota.as_ref().map(|it| it.changing.lock());
+        change(self)
+    }
+
     /// Makes it this large.
     pub(crate) fn grow_to(&mut self, bytes: u64) -> Result<(), Failure> {
         let Some(quota) = &self.quota else {
@@ -80,10 +89,16 @@ impl Room {
         Ok(())
     }
 
-    /// What is at `path` takes this much, as far as a quota needs to know. It blocks.
+    /// The size of what is at `path`, where a quota needs to know. It blocks.
+    pub(crate) fn size_of(&self, path: &FolderPath) -> Option<u64> {
+        self.quota
+            .as_ref()
+            .and_then(|_| Some(path.stat().ok()?.size))
+    }
+
+    /// The room that it takes. It blocks.
     pub(crate) fn taken_by(&self, path: &FolderPath) -> u64 {
-        let stat = self.quota.as_ref().and_then(|_| path.stat().ok());
-        stat.map_or(0, |stat| on_disk(stat.size))
+        self.size_of(path).map_or(0, on_disk)
     }
 
     /// The change was made, and has `freed` what it replaced or removed.

@@ -10,6 +10,7 @@ use menshen_policy::{Failure, Spec, standard};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::blocking;
+use super::file_writes::changing;
 use crate::quota::{Room, on_disk};
 use crate::stream::{Chunks, Reading, Sink};
 use crate::{
@@ -110,8 +111,8 @@ impl Operation for FsWriteStream {
     async fn run(&self, permit: Permit<'_, Self::Target>) -> Result<Writer, Failure> {
         let (caller, request) = (permit.caller(), permit.into_parts().1);
         let lease = caller.lease(self.name(), request).await?;
-        let (path, mut room) = (lease.permit().path(), caller.room());
-        let opened = blocking(move || {
+        let path = lease.permit().path();
+        let opened = changing(caller.room(), move |mut room| {
             room.grow_to(on_disk(0))?;
             room.make_way(&path)?;
             let started = path
@@ -191,7 +192,7 @@ impl Sink for FileSink {
                 ..
             } = *self;
             // The lease goes along, so the record is true even if the call is cancelled meanwhile.
-            blocking(move || {
+            changing(room, move |room| {
                 let replaced = room.taken_by(&path);
                 let kept = path.replace_with(draft).map(|()| room.keep(replaced));
                 let kept = kept.map_err(|error| path.failure("write", &error));

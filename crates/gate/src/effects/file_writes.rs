@@ -6,22 +6,30 @@ use std::path::Path;
 use menshen_policy::{Failure, Spec, standard};
 
 use super::blocking;
-use crate::quota::on_disk;
+use crate::quota::{Room, on_disk};
 use crate::workspace::need_for;
 use crate::{Access, Blob, Caller, FolderPath, Operation, Permit, Place, Request, Signature, Type};
 
+/// Makes one change to the disk, off the async threads.
+pub(super) async fn changing<T: Send + 'static>(
+    room: Room,
+    change: impl FnOnce(Room) -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    blocking(move || room.in_turn(change)).await
+}
+
 impl Permit<'_, Place> {
-    /// Makes a change after which the path takes `size_after(what it takes now)` of the disk.
+    /// Makes a change after which the path takes `size_after(its size now)` of the disk.
     async fn change(
         &self,
         verb: &'static str,
         size_after: impl FnOnce(u64) -> u64 + Send + 'static,
         change: impl FnOnce(&FolderPath) -> io::Result<()> + Send + 'static,
     ) -> Result<(), Failure> {
-        let (path, mut room, access) = (self.path(), self.caller().room(), self.access);
-        blocking(move || {
-            let before = room.taken_by(&path);
-            let after = size_after(before);
+        let (path, access) = (self.path(), self.access);
+        changing(self.caller().room(), move |mut room| {
+            let size = room.size_of(&path);
+            let (before, after) = (size.map_or(0, on_disk), size_after(size.unwrap_or(0)));
             room.grow_to(after.saturating_sub(before))?;
             if access == Access::Write {
                 room.make_way(&path)?;
@@ -284,10 +292,15 @@ impl Operation for FsRename {
         let from = permit.path();
         let rename = |to: Permit<'_, Place>| {
             let (to, room) = (to.path(), to.caller().room());
-            blocking(move || {
+            changing(room, move |room| {
+                let replaced = room.taken_by(&to);
                 room.make_way(&to)?;
-                let moved = from.stat().and_then(|_| from.rename(&to));
-                moved.map_err(|error| from.failure("move", &error))
+                (from.move_to(&to)).map_err(|error| from.failure("move", &error))?;
+                // Between two names of one file, nothing moves.
+                if room.size_of(&from).is_none() {
+                    room.keep(replaced);
+                }
+                Ok(())
             })
         };
         permit.caller().perform(self.name(), to, None, rename).await

@@ -7,7 +7,7 @@ use menshen_policy::{Failure, FailureKind, Need, Spec, standard};
 use serde_json::{Value, json};
 
 use super::blocking;
-use crate::limits::too_large;
+use crate::limits::{LARGE_BYTES, too_large};
 use crate::workspace::need_for;
 use crate::{
     Access, Blob, Caller, Field, FolderEntry, FolderPath, Operation, Permit, Place, Request,
@@ -33,6 +33,11 @@ impl Caller {
             place => place?,
         };
         let relative = place.relative().to_owned();
+        // Or a stream's bytes could be kept without closing it, uncounted and unrecorded.
+        if access != Access::Read && place.path.is_draft() {
+            let reserved = format!("\"{path}\" is a name for files that are being written");
+            return Err(Failure::denied(reserved).about(&relative));
+        }
         let need = need_for(&relative, access);
         let asking = format!("{verb} {relative}");
         Ok(Request::new(need, place).asking(asking).about(relative))
@@ -64,11 +69,14 @@ impl Permit<'_, Place> {
         &self,
         read: fn(&FolderPath, u64) -> io::Result<T>,
     ) -> Result<T, Failure> {
-        let (_turn, limit) = (
-            self.caller().turn_to_read().await,
-            self.caller().read_limit(),
-        );
-        let whole = self.on_path("read", move |path| read(path, limit)).await;
+        let within = |limit| self.on_path("read", move |path| read(path, limit));
+        let whole = match within(LARGE_BYTES as u64).await {
+            Err(large) if large.kind() == FailureKind::Limit => {
+                let _turn = self.caller().turn_to_read().await;
+                within(self.caller().read_limit()).await
+            }
+            small => small,
+        };
         whole.map_err(|failure| match failure.kind() {
             FailureKind::Limit => too_large(failure),
             _ => failure,

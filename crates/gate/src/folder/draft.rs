@@ -11,6 +11,9 @@ use cap_std::fs::{Dir, OpenOptions};
 use super::{Access, FolderPath};
 use crate::disk;
 
+const PREFIX: &str = ".menshen-";
+const SUFFIX: &str = ".tmp";
+
 /// A file's new contents, under a hidden name beside it. Dropping it leaves the old file whole.
 #[derive(Debug)]
 pub struct Draft {
@@ -21,6 +24,13 @@ pub struct Draft {
 }
 
 impl FolderPath {
+    /// Whether it has the name of a draft.
+    pub(crate) fn is_draft(&self) -> bool {
+        let path = self.relative().to_ascii_lowercase();
+        let name = path.rsplit('/').next().unwrap_or_default();
+        name.starts_with(PREFIX) && name.ends_with(SUFFIX)
+    }
+
     /// Starts to make or replace a file, which keeps its permissions.
     pub fn draft(&self) -> io::Result<Draft> {
         let (parent, name) = self.parent(Access::Write)?;
@@ -32,7 +42,7 @@ impl FolderPath {
             }
             old => old.ok().map(|old| old.permissions()),
         };
-        let hidden_name = format!(".menshen-{:016x}.tmp", RandomState::new().hash_one(name));
+        let hidden_name = format!("{PREFIX}{:016x}{SUFFIX}", RandomState::new().hash_one(name));
         let mut options = OpenOptions::new();
         let file = parent.open_with(
             &hidden_name,

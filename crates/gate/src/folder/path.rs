@@ -11,7 +11,7 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, OpenOptions};
 use menshen_policy::Failure;
 
-use super::{Access, Draft, Folder, NEVER_WRITTEN, off_limits_as, resolve};
+use super::{Access, Draft, EntryKind, Folder, NEVER_WRITTEN, off_limits_as, resolve};
 use crate::{Protected, disk};
 
 /// A larger file is not checked for a credential that a write would replace with its mask.
@@ -200,6 +200,31 @@ impl FolderPath {
         let (parent, name) = self.parent_of_tree(Access::Delete)?;
         let (new_parent, new_name) = to.parent_of_tree(Access::Write)?;
         parent.rename(name, &new_parent, new_name)
+    }
+
+    /// A plugin's [`rename`](Self::rename). To move a symlink is to make one, which could lead a
+    /// grant elsewhere at the next start.
+    pub(crate) fn move_to(&self, to: &Self) -> io::Result<()> {
+        let unmovable = |path: &Self, kind| match kind {
+            EntryKind::Symlink => Some("a symlink"),
+            _ if path.is_draft() => Some("a file that is being written"),
+            _ => path.off_limits(Access::Delete),
+        };
+        let stat = self.stat()?;
+        if let Some(what) = unmovable(self, stat.kind) {
+            return Err(refusal(format!("it is {what}")));
+        } else if stat.kind == EntryKind::Dir {
+            for entry in self.walk() {
+                let (path, entry) = entry?;
+                if let Some(what) = unmovable(&path, entry.kind) {
+                    return Err(refusal(format!("it holds {what}, which cannot be moved")));
+                }
+            }
+        } else {
+            let new = || Ok(self.read(MAX_MASKED_BYTES).unwrap_or_default().into());
+            to.refuse_to_lose_a_credential(new)?;
+        }
+        self.rename(to)
     }
 
     /// Swaps two files or folders in one step, where the system can.

@@ -5,12 +5,10 @@ use futures::{StreamExt, TryStreamExt};
 use menshen_policy::{Failure, format_size};
 
 use crate::audit::{OpenRecord, Outcome};
-use crate::limits::too_large;
+use crate::limits::{LARGE_BYTES, too_large};
 use crate::mask::Mask;
 use crate::{Caller, Lease};
 
-/// A whole read that grows past this waits for its turn.
-const LARGE_BYTES: usize = 1 << 20;
 /// An app's own mask is given whole lines of up to this length.
 const MAX_LINE_BYTES: usize = 1 << 20;
 

@@ -3,9 +3,9 @@
 use std::fs;
 
 use menshen_gate::effects::{self, FsRead};
-use menshen_gate::{Credential, GateBuilder, Message, Request};
+use menshen_gate::{Credential, GateBuilder, Message, Profile, Request};
 use menshen_policy::{FrontEnd, standard};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Plugin, why};
 
@@ -175,6 +175,80 @@ async fn the_quota_counts_what_a_plugin_has_added_and_not_what_it_has_rewritten(
     }
     let grant = &plugin.caller.grants().named("fs:write")[0];
     assert!(why(plugin.caller.granted_folder(grant)).contains("write_quota_mb cannot be enforced"));
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_move_makes_no_symlink_and_carries_off_nothing_that_is_protected() {
+    let plugin = Plugin::with(&["fs:read", WRITE_OUT]);
+    (plugin.gate.protected()).hide_value("hunter2hunter2", Credential::Secret);
+    for file in [
+        "plain/in/a",
+        "repo/in/.git/HEAD",
+        "linked/a",
+        "busy/.menshen-0.tmp",
+    ] {
+        plugin.write(&format!("out/{file}"), "");
+    }
+    plugin.write("out/.env", "A=hunter2hunter2");
+    plugin.write("out/saved", "A=[secret]");
+    std::os::unix::fs::symlink("a", plugin.workspace().join("out/linked/link")).unwrap();
+    let rename = async |from, to| {
+        let paths = json!([format!("out/{from}"), format!("out/{to}")]);
+        plugin.ask("fs.rename", paths).await
+    };
+    for (from, to, expected) in [
+        ("linked/link", "new", "it is a symlink"),
+        ("linked", "new", "it holds a symlink"),
+        ("repo", "new", "it holds .git"),
+        ("busy", "new", "being written"),
+        ("busy/.menshen-0.tmp", "new", "being written"),
+        ("saved", ".MENSHEN-1.TMP", "being written"),
+        ("saved", ".env", "would replace with its mask"),
+    ] {
+        assert!(why(rename(from, to).await).contains(expected), "{from}");
+    }
+    rename("plain", ".menshen-notes").await.unwrap();
+    rename("saved", "saved.tmp").await.unwrap();
+    let read = plugin.ask("fs.read", json!(["out/busy/.menshen-0.tmp"]));
+    assert_eq!(read.await.unwrap(), "");
+}
+
+#[tokio::test]
+async fn the_quota_neither_drifts_nor_leaks() {
+    let quota = |it: &mut Profile| it.write_quota_mb = 1.try_into().ok();
+    let plugin = Plugin::new(GateBuilder::standard(), FrontEnd::Code, &[WRITE_OUT], quota);
+    let call = plugin.call();
+    let message = |args: Value| Message::new(args.to_string(), Vec::new());
+    plugin.write("out/empty", "");
+    for _ in 0..20 {
+        for (operation, args) in [
+            ("fs.write", json!(["out/new", text(100)])),
+            ("fs.rename", json!(["out/new", "out/saved"])),
+            ("fs.rename", json!(["out/saved", "out/saved"])),
+            ("fs.append", json!(["out/log", "a"])),
+            ("fs.append", json!(["out/log", text(3)])),
+            ("fs.delete", json!(["out/log"])),
+            ("fs.write", json!(["out/large", text(300)])),
+        ] {
+            plugin.ask(operation, args).await.unwrap();
+        }
+        let mut closings = Vec::new();
+        for _ in 0..8 {
+            let writer = call.exchange("fs.writeStream", message(json!(["out/large"])));
+            let args = format!("[{}]", writer.await.unwrap().json);
+            closings.push(call.exchange("stream.close", Message::new(args, Vec::new())));
+        }
+        futures::future::try_join_all(closings).await.unwrap();
+    }
+    // `saved` and `large` take 104 KiB.
+    let rest = async |size| {
+        plugin
+            .ask("fs.write", json!(["out/rest", text(size)]))
+            .await
+    };
+    assert!(why(rest(921).await).contains("quota"));
+    rest(920).await.unwrap();
 }
 
 #[test]

@@ -14,6 +14,7 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader};
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::incoming::transport_failure;
+use crate::Caller;
 use crate::stream::Chunks;
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -23,7 +24,7 @@ const MAX_RATIO: u64 = 200;
 
 type Input = Pin<Box<dyn AsyncBufRead + Send>>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Coding {
     Gzip,
     Deflate,
@@ -47,8 +48,7 @@ pub(super) fn codings(headers: &HeaderMap) -> Option<Vec<Coding>> {
     (codings.len() <= MAX_CODINGS).then_some(codings)
 }
 
-/// `allowance` is how large the body may grow whatever it took on the wire.
-pub(super) fn body(response: reqwest::Response, codings: Vec<Coding>, allowance: u64) -> Chunks {
+pub(super) fn body(response: reqwest::Response, codings: Vec<Coding>, caller: &Caller) -> Chunks {
     let wire = response.bytes_stream().map_err(transport_failure);
     if codings.is_empty() {
         return wire.map_ok(Vec::from).boxed();
@@ -57,13 +57,20 @@ pub(super) fn body(response: reqwest::Response, codings: Vec<Coding>, allowance:
     let counter = Arc::clone(&received);
     let wire = wire.inspect_ok(move |chunk| _ = counter.fetch_add(chunk.len() as u64, Relaxed));
     let mut input: Input = Box::pin(StreamReader::new(wire.map_err(io::Error::other)));
+    let turns = Arc::clone(&caller.principal().limits.brotli_bodies);
     let decoded = stream::once(async move {
+        let turn = match codings.contains(&Coding::Brotli) {
+            true => turns.acquire_owned().await.ok(),
+            false => None,
+        };
         for coding in codings.into_iter().rev() {
             input = undo(coding, input).await?;
         }
-        io::Result::Ok(ReaderStream::with_capacity(input, CHUNK_BYTES))
+        let chunks = ReaderStream::with_capacity(input, CHUNK_BYTES);
+        // The turn lasts as long as the decoder.
+        io::Result::Ok(chunks.inspect(move |_| _ = &turn))
     });
-    let mut size = 0;
+    let (mut size, allowance) = (0, caller.read_limit());
     let limited = move |chunk: io::Result<bytes::Bytes>| {
         let chunk = chunk.map_err(|error| {
             let damaged = |why| Failure::failed(format!("the response cannot be decoded: {why}"));

@@ -50,7 +50,7 @@ impl Incoming {
             headers.remove(CONTENT_LENGTH);
         }
         caller.mask().headers(&mut headers);
-        let mut chunks = decoding::body(response, codings, caller.read_limit());
+        let mut chunks = decoding::body(response, codings, caller);
         if is_streamed {
             chunks = with_timeouts(chunks, caller.clone());
         }

@@ -105,7 +105,7 @@ impl Operation for HttpOpen {
         let (caller, request) = (permit.caller(), permit.into_parts().1);
         let lease = caller.lease(self.name(), request).await?;
         let permit = lease.permit();
-        // A server answers once it has the whole upload, which takes as long as it takes.
+        // An upload keeps its own time.
         let sent = match permit.upload {
             Some(_) => permit.send().await,
             None => caller.within_http_timeout(permit.send()).await,

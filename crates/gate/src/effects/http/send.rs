@@ -1,12 +1,14 @@
 //! Sending a permitted request, behind the private-address guard.
 
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 
+use futures::future::{Either, select};
 use http::header::CONTENT_LENGTH;
 use menshen_policy::{Failure, Need, is_private_host};
 use reqwest::{Body, Client, Response};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 
 use super::clients::{NotPublic, Route};
 use super::incoming::{Incoming, causes, transport_failure};
@@ -14,7 +16,10 @@ use super::outgoing::Outgoing;
 use crate::Permit;
 use crate::stream::Reading;
 
-type Upload = Arc<Mutex<Reading>>;
+struct Upload {
+    pieces: Mutex<Reading>,
+    progress: Notify,
+}
 
 impl Permit<'_, Outgoing> {
     /// Sends the request and waits for the response's headers. No redirect is followed.
@@ -22,10 +27,31 @@ impl Permit<'_, Outgoing> {
     /// A name that turns out to be at a private address goes back to the gate, as a request that
     /// needs more.
     pub async fn send(self) -> Result<Incoming, Failure> {
-        let clients = &self.caller().gate().http;
-        let upload = self.upload.map(|(it, _)| self.caller().take_reader(it));
+        let Some((reader, _)) = self.upload else {
+            return self.send_guarded(None).await;
+        };
         // Shared, since a request that was stopped before it connected is sent again.
-        let upload = &upload.transpose()?.map(|it| Arc::new(Mutex::new(it)));
+        let upload = Arc::new(Upload {
+            pieces: Mutex::new(self.caller().take_reader(reader)?),
+            progress: Notify::new(),
+        });
+        // An upload takes as long as it takes, so the time limit is on each of its silences.
+        let mut sending = pin!(self.send_guarded(Some(&upload)));
+        loop {
+            let step = async {
+                match select(&mut sending, pin!(upload.progress.notified())).await {
+                    Either::Left((answer, _)) => answer.map(Some),
+                    Either::Right(_) => Ok(None),
+                }
+            };
+            if let Some(answer) = self.caller().within_http_timeout(step).await? {
+                return Ok(answer);
+            }
+        }
+    }
+
+    async fn send_guarded(&self, upload: Option<&Arc<Upload>>) -> Result<Incoming, Failure> {
+        let clients = &self.caller().gate().http;
         let client = clients.get(self.route(), &self.url)?;
         let error = match self.send_with(&client, upload).await {
             Ok(response) => return self.receive(response),
@@ -38,7 +64,7 @@ impl Permit<'_, Outgoing> {
             return Err(transport_failure(error));
         };
         let (need, addresses) = self.need_for_private(addresses);
-        let (this, request) = (&self, self.request_needing(need, addresses));
+        let (this, request) = (self, self.request_needing(need, addresses));
         let send = |permit: Permit<'_, Vec<SocketAddr>>| {
             let client = clients.pinned(&this.url, &permit);
             async move {
@@ -89,7 +115,7 @@ impl Permit<'_, Outgoing> {
     async fn send_with(
         &self,
         client: &Client,
-        upload: &Option<Upload>,
+        upload: Option<&Arc<Upload>>,
     ) -> reqwest::Result<Response> {
         let secrets = &self.caller().principal().secrets;
         let mut headers = self.headers.clone();
@@ -98,8 +124,9 @@ impl Permit<'_, Outgoing> {
             .request(self.method.clone(), self.url.clone())
             .headers(headers);
         if let Some(upload) = upload {
-            let next = |upload: Upload| async move {
-                let piece = upload.lock().await.next().await?;
+            let next = |upload: Arc<Upload>| async move {
+                let piece = upload.pieces.lock().await.next().await?;
+                upload.progress.notify_one();
                 Ok::<_, Failure>(piece.map(|piece| (piece, upload)))
             };
             let pieces = futures::stream::try_unfold(Arc::clone(upload), next);
