@@ -20,14 +20,15 @@ pub(super) fn build(dir: &Path) -> anyhow::Result<Vec<u8>> {
     );
     let scratch = tempfile::tempdir()?;
     let output = scratch.path().join(COMPONENT);
-    // The first release's SDK, which a plugin keeps a copy of, has no use for these.
-    let requests =
-        (dir.join("wit/deps/host.wit").exists()).then_some(["-w", "menshen:host/imports@0.2.0"]);
+    // A plugin keeps its own copy of the SDK, which may be the first release's.
+    let world = match dir.join("wit/python.wit").exists() {
+        true => "python",
+        false => "extension-all",
+    };
     let mut command = Command::new("componentize-py");
     command
         .current_dir(dir)
-        .args(["-d", "wit", "-w", "extension-all"])
-        .args(requests.iter().flatten())
+        .args(["-d", "wit", "-w", world])
         .args(["componentize", "menshen.component", "-o"])
         .arg(&output);
     run_tool(&mut command, INSTALL)?;
