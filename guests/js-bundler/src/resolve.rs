@@ -20,6 +20,8 @@ thread_local! {
 
 pub(crate) struct Resolver {
     node: ResolverGeneric<Host>,
+    /// For the script's own `#` imports, which are all that its `package.json` decides.
+    with_own_package: ResolverGeneric<Host>,
     is_own: bool,
 }
 
@@ -40,8 +42,14 @@ impl Resolver {
             symlinks: false,
             ..ResolveOptions::default()
         };
-        let node = ResolverGeneric::new_with_file_system(Host, options);
-        Self { node, is_own }
+        let resolver = |shows_own_package| {
+            ResolverGeneric::new_with_file_system(Host { shows_own_package }, options.clone())
+        };
+        Self {
+            node: resolver(false),
+            with_own_package: resolver(true),
+            is_own,
+        }
     }
 
     pub(crate) fn resolve(&self, importer: &str, specifier: &str) -> Result<String, String> {
@@ -50,7 +58,11 @@ impl Resolver {
         }
         let folder = importer.rsplit_once('/').map_or("", |(folder, _)| folder);
         REFUSAL.take();
-        let found = self.node.resolve(Path::new(ROOT).join(folder), specifier);
+        let resolver = match specifier.starts_with('#') || specifier.ends_with("package.json") {
+            true => &self.with_own_package,
+            false => &self.node,
+        };
+        let found = resolver.resolve(Path::new(ROOT).join(folder), specifier);
         let found = found.map_err(|error| match error {
             ResolveError::Builtin { .. } => {
                 "it is a module of Node, which plugins do not have".to_owned()
@@ -61,6 +73,10 @@ impl Resolver {
                     true => MISSING.to_owned(),
                     false => "it is not in the node_modules of the plugin's folder".to_owned(),
                 }),
+            ResolveError::Json(error) => {
+                let file = inside(&error.path).unwrap_or_default();
+                format!("{file} is not valid JSON: {}", error.message)
+            }
             other => other.to_string().replace(&format!("{ROOT}/"), ""),
         })?;
         let name = inside(found.path()).ok_or(OUTSIDE)?;
@@ -101,11 +117,16 @@ fn inside(path: &Path) -> Option<&str> {
     path.strip_prefix(ROOT).ok()?.to_str()
 }
 
-struct Host;
+/// Whatever it shows becomes part of the script's digest, and is put off limits.
+#[derive(Default)]
+struct Host {
+    shows_own_package: bool,
+}
 
 impl Host {
-    fn ask(question: Question, path: &Path) -> io::Result<Vec<u8>> {
-        ask(question, inside(path).ok_or(io::ErrorKind::NotFound)?).map_err(|why| {
+    fn ask(&self, question: Question, path: &Path) -> io::Result<Vec<u8>> {
+        let path = inside(path).filter(|it| self.shows_own_package || *it != "package.json");
+        ask(question, path.ok_or(io::ErrorKind::NotFound)?).map_err(|why| {
             if why != MISSING {
                 REFUSAL.with_borrow_mut(|first| _ = first.get_or_insert(why));
             }
@@ -117,11 +138,11 @@ impl Host {
 /// The host follows symlinks, so there seem to be none.
 impl FileSystem for Host {
     fn new() -> Self {
-        Self
+        Self::default()
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Self::ask(Question::Contents, path)
+        self.ask(Question::Contents, path)
     }
 
     fn read_to_string(&self, path: &Path) -> io::Result<String> {
@@ -129,7 +150,7 @@ impl FileSystem for Host {
     }
 
     fn metadata(&self, path: &Path) -> io::Result<FileMetadata> {
-        let is_file = Self::ask(Question::Kind, path)? == b"file";
+        let is_file = self.ask(Question::Kind, path)? == b"file";
         Ok(FileMetadata::new(is_file, !is_file, false))
     }
 

@@ -1,8 +1,20 @@
 // The body of a request or a response: bytes, a stream, or a stream that is still the host's.
 
-import { BYTES, builtin, concat, readable, request, tagOf, takeHandle, viewOf, web } from "./host.js";
+import { BYTES, LINGER_MS, builtin, concat, readable, request, tagOf, takeHandle, viewOf, web } from "./host.js";
 
 const { encodeUtf8, decodeText } = import.meta;
+
+/**
+ * The standard gives scripts no way to ask, so this reads a field of the pinned polyfill.
+ * @param {any} stream
+ */
+const wasRead = (stream) => Boolean(stream?.locked || stream?._disturbed);
+
+/** @param {ReadableStream<Bytes>} stream */
+export function unread(stream) {
+  if (wasRead(stream)) throw new TypeError("the body's stream has already been read");
+  return stream;
+}
 
 export class Content {
   /** @type {Bytes | Promise<Bytes> | undefined} */
@@ -15,6 +27,8 @@ export class Content {
   signal;
   /** @type {string | undefined} */
   type;
+  /** @type {<T>(transfer: Promise<T>) => Promise<T>} */
+  during = (transfer) => transfer;
   isUsed = false;
 
   /**
@@ -33,20 +47,20 @@ export class Content {
   }
 
   async #collect() {
-    const handle = this.stream ? takeHandle(this.stream) : this.handle;
-    if (handle) return request("stream.readAll", [handle], this.signal);
+    const handle = this.stream ? takeHandle(unread(this.stream)) : this.handle;
+    if (handle) return this.during(request("stream.readAll", [handle], this.signal, LINGER_MS));
     const pieces = [];
     for await (const chunk of this.stream ?? []) pieces.push(viewOf(chunk) ?? encodeUtf8(String(chunk)));
     return concat(pieces);
   }
 
   toStream() {
-    if (this.handle && !this.bytes) this.stream ??= readable(this.handle, this.signal);
+    if (this.handle && !this.bytes) this.stream ??= readable(this.handle, this.signal, this.during);
     /** @type {UnderlyingDefaultSource<Bytes>} */
     const source = {
       pull: async (controller) => {
         const bytes = await this.whole();
-        if (bytes.length) controller.enqueue(bytes);
+        if (bytes.length) controller.enqueue(bytes.slice());
         controller.close();
       },
     };
@@ -55,8 +69,8 @@ export class Content {
 
   clone() {
     const copy = Object.assign(new Content(), { type: this.type });
-    if (this.bytes) copy.bytes = this.bytes;
-    else [this.stream, copy.stream] = this.toStream().tee();
+    if (!this.bytes) [this.stream, copy.stream] = unread(this.toStream()).tee();
+    else copy.bytes = this.bytes instanceof Promise ? this.bytes.then((it) => it.slice()) : this.bytes.slice();
     return copy;
   }
 }
@@ -68,7 +82,7 @@ export class Content {
 function extract(init) {
   const [view, tag] = [viewOf(init), tagOf(init)];
   if (view) return { bytes: view.slice() };
-  if (init[BYTES]) return { bytes: init[BYTES], type: init.type || undefined };
+  if (init[BYTES]) return { bytes: init[BYTES].slice(), type: init.type || undefined };
   if (tag === "FormData") return builtin("encodeForm", "multipart.js")(init);
   if (tag === "ReadableStream") return { stream: init };
   if (init[Symbol.asyncIterator]) return { stream: /** @type {any} */ (web.ReadableStream).from(init) };
@@ -82,7 +96,6 @@ export let contentOf;
 
 export class Body {
   #content;
-  #headers;
 
   static {
     contentOf = (body) => body.#content;
@@ -94,20 +107,21 @@ export class Body {
    */
   constructor(init, headers) {
     this.#content = Content.from(init);
-    this.#headers = headers;
+    this.headers = headers;
     if (this.#content?.type && !headers.has("content-type")) headers.set("content-type", this.#content.type);
-  }
-
-  get headers() {
-    return this.#headers;
   }
 
   get body() {
     return this.#content?.toStream() ?? null;
   }
 
+  /** A script can keep a value of its own under this name. */
+  set body(value) {
+    Object.defineProperty(this, "body", { value, writable: true, enumerable: true, configurable: true });
+  }
+
   get bodyUsed() {
-    return Boolean(this.#content?.isUsed || this.#content?.stream?.locked);
+    return this.#content?.isUsed || wasRead(this.#content?.stream);
   }
 
   async bytes() {
@@ -140,6 +154,6 @@ export class Body {
   }
 
   get #type() {
-    return this.#headers.get("content-type") ?? "";
+    return this.headers.get("content-type") ?? "";
   }
 }

@@ -1,17 +1,13 @@
-import { Body, Content, contentOf } from "./body.js";
+import { Body, Content, contentOf, unread } from "./body.js";
 import { Headers } from "./headers.js";
-import { abort, callNumber, opensHttp, request, takeHandle, web, writable } from "./host.js";
+import { LINGER_MS, abort, opensHttp, request, takeHandle, web, writable } from "./host.js";
+import { Traffic } from "./traffic.js";
 
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 /** The only headers that follow a redirect to another origin. Any other may be a credential. */
 const HARMLESS = ["accept", "accept-language", "content-type", "user-agent"];
-/** Further requests wait for their turn. */
-const MAX_IN_FLIGHT = 64;
-/** Each holds a connection. Beyond this many, the oldest is read into memory. */
-const MAX_UNREAD = 32;
-/** How long a call that has its result waits for a request that it did not await. */
-const LINGER_MS = { reading: 500, changing: 10_000 };
+const WITHOUT_BODY = [204, 205, 304];
 
 /** @typedef {ConstructorParameters<typeof Headers>[0]} HeadersInit */
 
@@ -103,53 +99,18 @@ export class Response extends Body {
   }
 }
 
-/** The fetches of one call. Those that an earlier call left will never end. */
-class Traffic {
-  static #current = new Traffic();
-  #call = callNumber();
-  #inFlight = 0;
-  /** @type {Set<(value?: unknown) => void>} */
-  #waiting = new Set();
-  /** @type {Content[]} */
-  #unread = [];
-
-  static get current() {
-    if (this.#current.#call !== callNumber()) this.#current = new Traffic();
-    return this.#current;
-  }
-
-  /** A promise, if the fetch has to wait for its turn. */
-  enter() {
-    if (this.#inFlight++ >= MAX_IN_FLIGHT) return new Promise((resolve) => this.#waiting.add(resolve));
-  }
-
-  leave() {
-    this.#inFlight--;
-    const [next] = this.#waiting;
-    if (this.#waiting.delete(next)) next();
-  }
-
-  /** @param {Content} content */
-  async hold(content) {
-    this.#unread = [...this.#unread.filter((it) => !it.bytes && !it.stream), content];
-    const oldest = this.#unread.length > MAX_UNREAD && this.#unread.shift();
-    // Its failure is kept for whoever reads it.
-    if (oldest) await Promise.allSettled([oldest.whole()]);
-  }
-}
-
 /**
  * Each hop of a redirect is a request of its own, which the gate judges like the first.
  * @param {ConstructorParameters<typeof Request>} args
  */
 export async function fetch(...args) {
   const [{ stack }, traffic, first] = [new Error(), Traffic.current, new Request(...args)];
-  const turn = traffic.enter();
+  const turn = traffic.enter(givenSignal(first));
+  if (turn) await turn;
   try {
-    if (turn) await turn;
     const response = await follow(first);
     const content = contentOf(response);
-    if (content?.handle) await traffic.hold(content);
+    if (content?.handle) traffic.hold(content, Number(response.headers.get("content-length")));
     return response;
   } catch (error) {
     if (error instanceof Error && error.name === "Failure") error.stack = stack;
@@ -190,9 +151,6 @@ async function follow(first) {
 
 /** @typedef {(url: string, method: string, headers: Headers, content: Content | null, signal?: AbortSignal) => Promise<Response>} Exchange */
 
-/** @param {string} method */
-const lingerFor = (method) => LINGER_MS[["GET", "HEAD"].includes(method) ? "reading" : "changing"];
-
 /** @type {Exchange} */
 async function open(url, method, headers, content, signal) {
   /** @type {Record<string, unknown>} */
@@ -202,13 +160,20 @@ async function open(url, method, headers, content, signal) {
   if (content?.bytes) {
     outgoing.body = content.bytes instanceof Promise ? await content.bytes : content.bytes;
   } else if (content) {
-    outgoing.stream = takeHandle(content.toStream()) ?? (await pipe(content.toStream(), upload));
+    const stream = unread(content.toStream());
+    outgoing.stream = takeHandle(stream) ?? (await pipe(stream, upload));
     if (headers.has("content-length")) outgoing.length = Number(headers.get("content-length"));
   }
   try {
-    const reply = await request("http.open", [outgoing], signal, lingerFor(method));
-    const body = Object.assign(new Content(), { handle: reply.body, signal });
-    return new Response(body, { status: reply.status, statusText: reply.reason, headers: reply.headers });
+    const reply = await request("http.open", [outgoing], signal, LINGER_MS);
+    const init = { status: reply.status, statusText: reply.reason, headers: reply.headers };
+    if (method === "HEAD" || WITHOUT_BODY.includes(reply.status)) {
+      await abort(reply.body);
+      return new Response(null, init);
+    }
+    signal?.addEventListener("abort", () => abort(reply.body), { once: true });
+    const { during } = Traffic.current;
+    return new Response(Object.assign(new Content(), { handle: reply.body, signal, during }), init);
   } catch (error) {
     const cause = upload.error ?? error;
     if (outgoing.stream) await abort(/** @type {Handle} */ (outgoing.stream));
@@ -239,6 +204,6 @@ async function exchangeText(url, method, headers, content, signal) {
   const decoder = new web.TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
   const body = content ? decoder.decode(await content.whole()) : undefined;
   const outgoing = { url, method, headers: Object.fromEntries(headers), body };
-  const reply = await request("http.request", [outgoing], signal, lingerFor(method));
+  const reply = await request("http.request", [outgoing], signal, LINGER_MS);
   return new Response(reply.body, reply);
 }

@@ -1,6 +1,9 @@
 // Requests and streams of the host, and what the other libraries share.
 
-export const { opensHttp, callNumber, builtin } = import.meta;
+export const { opensHttp, callNumber, beforeEnd, builtin } = import.meta;
+
+/** A call that has its result waits this long for a request, a body or a write that it did not await. */
+export const LINGER_MS = 10_000;
 
 /**
  * The web's globals as they were before the script ran. Each is compiled on first use.
@@ -86,9 +89,10 @@ export function takeHandle(stream) {
 /**
  * @param {Handle} handle
  * @param {AbortSignal} [signal]
+ * @param {<T>(transfer: Promise<T>) => Promise<T>} during is given a copy that the host makes
  * @returns {ReadableStream<Bytes>}
  */
-export function readable(handle, signal) {
+export function readable(handle, signal, during = (transfer) => transfer) {
   const cancelled = new web.AbortController();
   /** @type {UnderlyingDefaultSource<Bytes>} */
   const source = {
@@ -125,11 +129,11 @@ export function readable(handle, signal) {
       const target = options || destination.locked ? undefined : untouched.get(destination);
       if (!target || !takeHandle(stream)) return pipeTo.call(stream, destination, options);
       const writer = destination.getWriter();
-      await request("stream.copy", [handle, target], signal).catch(async (error) => {
+      const giveUp = async (/** @type {unknown} */ error) => {
         await writer.abort(error);
         throw error;
-      });
-      await writer.close();
+      };
+      await during(request("stream.copy", [handle, target], signal).then(() => writer.close(), giveUp));
     },
   });
 }
@@ -138,8 +142,8 @@ export function readable(handle, signal) {
 export function writable(handle) {
   /** @type {WritableStream} */
   const stream = new web.WritableStream({
-    write: (chunk) => request("stream.write", [handle, chunk], undefined, WRITE_LINGER_MS),
-    close: () => request("stream.close", [handle], undefined, WRITE_LINGER_MS),
+    write: (chunk) => request("stream.write", [handle, chunk], undefined, LINGER_MS),
+    close: () => request("stream.close", [handle], undefined, LINGER_MS),
     abort: () => abort(handle),
   });
   const { getWriter } = stream;
@@ -152,9 +156,6 @@ export function writable(handle) {
     },
   });
 }
-
-/** A call that has its result waits this long for a write that it did not await. */
-const WRITE_LINGER_MS = 10_000;
 
 /**
  * A reply of the host, with the web's streams in place of its handles.

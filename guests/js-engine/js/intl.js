@@ -1,6 +1,8 @@
 // Enough of Intl for libraries to load, and for dates in any time zone. It has no locale's data, so
 // it answers in American English, and `resolvedOptions` says so.
 
+import { formatNumber } from "./numbers.js";
+
 const LOCALE = "en-US";
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
@@ -104,22 +106,7 @@ function zoneName(offset) {
 
 class NumberFormat extends Service {
   /** @param {unknown} value */
-  format = (value) => {
-    const { style = "decimal", notation = "standard", currency, useGrouping, ...digits } = this.options;
-    if (style === "unit" || notation !== "standard" || digits.maximumSignificantDigits) {
-      throw new RangeError("this NumberFormat has no units, notations or significant digits");
-    }
-    const number = Number(value) * (style === "percent" ? 100 : 1);
-    const usual = { currency: 2, percent: 0 }[String(style)];
-    const most = digits.maximumFractionDigits ?? Math.max(digits.minimumFractionDigits ?? 0, usual ?? 3);
-    const least = digits.minimumFractionDigits ?? Math.min(usual ?? 0, most);
-    const [whole, fraction = ""] = Math.abs(number).toFixed(most).split(".");
-    const padded = whole.padStart(digits.minimumIntegerDigits ?? 1, "0");
-    const grouped = useGrouping === false ? padded : padded.replace(/\B(?=(\d{3})+$)/g, ",");
-    const decimals = fraction.replace(/0+$/, "").padEnd(least, "0");
-    const unit = style === "currency" ? ({ USD: "$", EUR: "€", GBP: "£" }[String(currency)] ?? `${currency}\xa0`) : "";
-    return `${number < 0 ? "-" : ""}${unit}${grouped}${decimals && `.${decimals}`}${style === "percent" ? "%" : ""}`;
-  };
+  format = (value) => formatNumber(value, this.options);
 }
 
 class Collator extends Service {
@@ -161,14 +148,20 @@ class ListFormat extends Service {
   }
 }
 
+/** @type {Record<string, RegExp>} */
+const SEGMENTS = {
+  grapheme: /\r\n|\p{RI}{2}|.(?:[\p{M}\p{Emoji_Modifier}\u{e0020}-\u{e007f}]|\u200d\p{Extended_Pictographic}?)*/gsu,
+  word: /\p{Ideographic}|(?:(?!\p{Ideographic})[\p{L}\p{M}\p{N}_]|(?<=[\p{L}\p{N}])['’.](?=[\p{L}\p{N}]))+| +|\r\n|./gsu,
+  sentence: /.+?(?:[.!?]["')]*\s+|[。！？\n]\s*|$)/gsu,
+};
+
 class Segmenter extends Service {
   /** @param {string} input */
   *segment(input) {
-    if ((this.options.granularity ?? "grapheme") !== "grapheme") {
-      throw new RangeError("this Segmenter finds graphemes only");
+    const { granularity = "grapheme" } = this.options;
+    for (const { 0: segment, index } of input.matchAll(SEGMENTS[granularity])) {
+      yield { segment, index, input, ...(granularity === "word" && { isWordLike: /[\p{L}\p{N}]/u.test(segment) }) };
     }
-    const grapheme = /\r\n|\p{RI}{2}|.(?:[\p{M}\p{Emoji_Modifier}\u{e0020}-\u{e007f}]|\u200d\p{Extended_Pictographic}?)*/gsu;
-    for (const { 0: segment, index } of input.matchAll(grapheme)) yield { segment, index, input };
   }
 }
 
@@ -187,4 +180,28 @@ export const Intl = {
   Segmenter,
   /** @param {string | string[]} locales */
   getCanonicalLocales: (locales = []) => [locales].flat(),
+};
+
+const DATE = { year: "numeric", month: "numeric", day: "numeric" };
+const TIME = { hour: "numeric", minute: "2-digit", second: "2-digit" };
+
+/**
+ * Shows the `usual` fields, unless the options choose any of that kind.
+ * @type {(usual: Options, styles: string[]) => (date: Date, locales: unknown, options: Options) => string}
+ */
+const dateWith = (usual, styles) => (date, locales, options) => {
+  const chooses = [...Object.keys(usual), ...styles].some((it) => options[it]);
+  return Number.isNaN(+date) ? "Invalid Date" : new DateTimeFormat(locales, chooses ? options : { ...usual, ...options }).format(date);
+};
+
+/**
+ * What these methods do when they are given options.
+ * @type {Record<string, (...args: any[]) => string | number>}
+ */
+export const localeMethods = {
+  "Date.toLocaleString": dateWith({ ...DATE, ...TIME }, ["weekday", "dateStyle", "timeStyle"]),
+  "Date.toLocaleDateString": dateWith(DATE, ["weekday", "dateStyle"]),
+  "Date.toLocaleTimeString": dateWith(TIME, ["timeStyle"]),
+  "Number.toLocaleString": (number, _, options) => formatNumber(number, options),
+  "String.localeCompare": (one, other, locales, options) => new Collator(locales, options).compare(one, other),
 };

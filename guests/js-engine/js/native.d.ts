@@ -19,10 +19,12 @@ interface ImportMeta {
   ): number;
   cancel(request: number): void;
   callNumber(): number;
+  beforeEnd(callback: () => void): void;
   builtin(name: string, file?: string): any;
 
   timeZone: string;
   utcOffset(zone: string | undefined, ms: number): number | undefined;
+  takeOffsetUsed(): number | undefined;
 
   encodeUtf8(text: string): Bytes;
   encodingName(label: string): string | undefined;

@@ -12,7 +12,8 @@ class Transform {
       for (const output of convert(chunk, isEnd)) if (output.length) controller.enqueue(output);
     };
     const flush = (/** @type {TransformStreamDefaultController} */ end) => transform(undefined, end, true);
-    const { readable, writable } = new web.TransformStream({ transform, flush });
+    // With room for one chunk, a script can write its input and close before it reads.
+    const { readable, writable } = new web.TransformStream({ transform, flush }, undefined, { highWaterMark: 1 });
     this.readable = readable;
     this.writable = writable;
   }

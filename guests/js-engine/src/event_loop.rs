@@ -51,6 +51,8 @@ pub(crate) struct Request {
 #[derive(Default)]
 struct Pending {
     requests: HashMap<u32, Request>,
+    /// Runs once the call has its result, and can start last requests.
+    before_end: Option<Function>,
     /// Numbers timers and rejections in the order in which they came.
     sequence: u32,
     timers: HashMap<u32, Timer>,
@@ -108,6 +110,10 @@ impl EventLoop {
         self.pending.borrow_mut().requests.insert(id, request);
     }
 
+    pub(crate) fn before_end(&self, callback: Function) {
+        self.pending.borrow_mut().before_end = Some(callback);
+    }
+
     pub(crate) fn cancel(&self, id: u32) {
         if self.pending.borrow_mut().requests.remove(&id).is_some() {
             host::cancel(id);
@@ -121,7 +127,7 @@ impl EventLoop {
             .run_jobs()
             .and(started)
             .and_then(|value| self.wait_for(value))
-            .and_then(|value| self.linger().map(|()| value));
+            .and_then(|value| self.wind_down().map(|()| value));
 
         let mut pending = self.pending.borrow_mut();
         pending
@@ -161,6 +167,15 @@ impl EventLoop {
             };
             self.run_jobs().and(fired)?;
         }
+    }
+
+    fn wind_down(&self) -> std::result::Result<(), Unsettled> {
+        self.linger()?;
+        let Some(callback) = self.pending.borrow_mut().before_end.take() else {
+            return Ok(());
+        };
+        (callback.call::<_, ()>(())).map_err(|error| Unsettled::caught(&self.ctx, error))?;
+        self.linger()
     }
 
     /// Gives a request that nothing awaits the time to be sent.

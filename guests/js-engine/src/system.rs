@@ -1,6 +1,12 @@
 //! The clock and the entropy that QuickJS's C code asks for.
 
+use std::cell::Cell;
 use std::mem::MaybeUninit;
+
+thread_local! {
+    /// The last offset that QuickJS asked for, by which `js/dates.js` corrects it.
+    pub(crate) static OFFSET_USED: Cell<Option<i32>> = const { Cell::new(None) };
+}
 
 #[unsafe(no_mangle)]
 extern "C" fn __rquickjs_host_now_us() -> f64 {
@@ -38,8 +44,10 @@ extern "C" fn __wrap_localtime_r<'a>(
     seconds: &i64,
     time: &'a mut MaybeUninit<BrokenDownTime>,
 ) -> &'a BrokenDownTime {
+    let utc_offset = crate::script_utc_offset(None, *seconds).unwrap_or(0);
+    OFFSET_USED.set(Some(utc_offset));
     time.write(BrokenDownTime {
-        utc_offset: crate::script_utc_offset(None, *seconds).unwrap_or(0),
+        utc_offset,
         ..BrokenDownTime::default()
     })
 }

@@ -22,7 +22,8 @@ fn codec(ctx: Ctx, format: String, compresses: bool) -> Result<Function> {
             let mut codec = $codec;
             Box::new(move |input: Option<&[u8]>| {
                 match input {
-                    Some(bytes) => codec.write_all(bytes)?,
+                    Some(bytes) if compresses => codec.write_all(bytes)?,
+                    Some(bytes) => codec.write_all(bytes).and_then(|()| codec.flush())?,
                     // A decoder that takes another byte has not seen the end.
                     None if !compresses && codec.write(&[0])? > 0 => {
                         return Err(io::ErrorKind::UnexpectedEof.into());
@@ -51,7 +52,11 @@ fn codec(ctx: Ctx, format: String, compresses: bool) -> Result<Function> {
     let run = move |ctx: Ctx, Opt(input): Opt<Bytes>| {
         let output = step(input.as_ref().map(|Bytes(bytes)| &**bytes)).map(Bytes);
         output.map_err(|error| {
-            Exception::throw_type(&ctx, &format!("the {format} data is damaged: {error}"))
+            let why = match error.kind() {
+                io::ErrorKind::WriteZero => "there is more after its end".to_owned(),
+                _ => error.to_string(),
+            };
+            Exception::throw_type(&ctx, &format!("the {format} data is damaged: {why}"))
         })
     };
     Function::new(ctx, MutFn::new(run))

@@ -9,7 +9,7 @@ mod url;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
-use rquickjs::function::Opt;
+use rquickjs::function::{Opt, Rest, This};
 use rquickjs::module::Declared;
 use rquickjs::object::{Accessor, Property};
 use rquickjs::{Coerced, Error, FromJs, Module, Persistent, Result};
@@ -47,6 +47,7 @@ static LIBRARIES: &[Library] = &[
     library!("clone.js", no_link, "structuredClone"),
     library!("console.js", link_console, "console"),
     library!("crypto.js", crypto::link, "crypto"),
+    library!("dates.js", link_intl, ""),
     library!("encoding.js", encoding::link, "TextDecoder TextEncoder"),
     library!(
         "events.js",
@@ -58,7 +59,9 @@ static LIBRARIES: &[Library] = &[
     library!("host.js", link_host, ""),
     library!("intl.js", link_intl, "Intl"),
     library!("multipart.js", no_link, ""),
+    library!("numbers.js", no_link, ""),
     library!("subtle.js", crypto::link, "CryptoKey"),
+    library!("traffic.js", no_link, ""),
     library!(
         "transforms.js",
         compression::link,
@@ -112,7 +115,37 @@ pub(crate) fn install(surroundings: Surroundings) -> Result<()> {
             (ctx.globals()).prop(name, Accessor::new(get, set).configurable())?;
         }
     }
+    if self::surroundings()?.time_zone != "UTC" {
+        export::<Function>(ctx, "dates.js", "correctDates")?.call::<_, ()>(())?;
+    }
+    for (class, method) in LOCALE_METHODS {
+        pass_options_to_intl(ctx, class, method)?;
+    }
     define(ctx, "self", ctx.globals().into_value())
+}
+
+const LOCALE_METHODS: [(&str, &str); 5] = [
+    ("Date", "toLocaleString"),
+    ("Date", "toLocaleDateString"),
+    ("Date", "toLocaleTimeString"),
+    ("Number", "toLocaleString"),
+    ("String", "localeCompare"),
+];
+
+/// QuickJS's own method ignores its options, such as a time zone.
+fn pass_options_to_intl(ctx: &Ctx, class: &'static str, method: &'static str) -> Result<()> {
+    let prototype: Object = ctx.globals().get::<_, Object>(class)?.get("prototype")?;
+    let plain: Function = prototype.get(method)?;
+    let localized = move |ctx: Ctx, this: This<Value>, Rest(args): Rest<Value>| -> Result<Value> {
+        let options = args.get(1 + usize::from(class == "String"));
+        if !options.is_some_and(Value::is_object) {
+            return plain.call((this, Rest(args)));
+        }
+        let methods: Object = export(&ctx, "intl.js", "localeMethods")?;
+        let intl: Function = methods.get(format!("{class}.{method}"))?;
+        intl.call((this.0, Rest(args)))
+    };
+    prototype.set(method, Function::new(ctx.clone(), localized)?)
 }
 
 /// What a library exports under `name`, whatever a script has done to the globals.
@@ -157,6 +190,8 @@ fn link_intl(meta: &Object) -> Result<()> {
     let offset = |zone: Option<String>, ms: f64| {
         crate::script_utc_offset(zone.as_deref(), (ms / 1e3).floor() as i64)
     };
+    let used = || crate::system::OFFSET_USED.take();
+    meta.set("takeOffsetUsed", Function::new(meta.ctx().clone(), used)?)?;
     meta.set("timeZone", &surroundings()?.time_zone)?;
     meta.set("utcOffset", Function::new(meta.ctx().clone(), offset)?)
 }
@@ -198,5 +233,7 @@ fn link_host(meta: &Object) -> Result<()> {
         "callNumber",
         Function::new(ctx.clone(), || event_loop.calls.get())?,
     )?;
+    let before_end = |callback| event_loop.before_end(callback);
+    meta.set("beforeEnd", Function::new(ctx.clone(), before_end)?)?;
     meta.set("builtin", Function::new(ctx.clone(), builtin)?)
 }

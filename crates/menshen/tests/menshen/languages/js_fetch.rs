@@ -40,6 +40,7 @@ fn server() -> Server {
             ("/large", _) => Reply::ok(vec![b'x'; (1 << 20) + 1]),
             ("/endless", _) => Reply::chunks(std::iter::repeat(vec![b'x'; 64 << 10])),
             ("/stalls", _) => Reply::ok("start\n").then_stall(),
+            ("/silent", _) => Reply::ok("").after(Duration::from_secs(600)),
             ("/together", _) => {
                 let twenty = Arc::clone(&twenty);
                 Reply::streamed(stream::once(async move {
@@ -115,6 +116,25 @@ async fn bodies_arrive_as_the_server_meant_them() {
             "const { url } = await get('/'); return (await fetch(new Request(url, { method: 'PUT', body: 'x' }).clone())).text()",
             "x",
         ),
+        (
+            "return (await get('/gbk', { method: 'HEAD' })).body === null",
+            "true",
+        ),
+        (
+            "const reply = await get('/large'), reader = reply.body.getReader(); await reader.read(); reader.releaseLock(); \
+             return [reply.bodyUsed, await reply.text().catch((it) => it.name)]",
+            r#"[true,"TypeError"]"#,
+        ),
+        (
+            "const body = new Blob(['a']).stream(), post = () => get('/', { method: 'POST', body }); \
+             return [await (await post()).text(), await post().catch((it) => it.name)]",
+            r#"["a","TypeError"]"#,
+        ),
+        (
+            "const blob = new Blob(['a']), one = new Response(blob), two = one.clone(); (await one.bytes()).fill(66); \
+             return await blob.text() + await two.text()",
+            "aa",
+        ),
         (form, r#"["门","f.bin","a/b",255]"#),
     ] {
         let plugin = app.load(script(&server, body), &GRANTS).await;
@@ -135,8 +155,28 @@ async fn fetches_run_side_by_side_and_more_than_the_limit_wait_their_turn() {
             r#"["门神"]"#,
         ),
         (
-            "const slow = (await get('/stalls')).text(); return Promise.race([slow, new Promise((done) => setTimeout(done, 1, 'timer'))])",
+            "const stop = new AbortController(), slow = (await get('/stalls', stop)).text(); \
+             return Promise.race([slow, new Promise((done) => setTimeout(done, 1, 'timer'))]).finally(() => stop.abort())",
             "timer",
+        ),
+        (
+            "const save = async (_, at) => (await get('/gbk')).body.pipeTo(ctx.fs.writeStream(`out/${at}`)); \
+             return (await Promise.all(Array.from({ length: 300 }, save))).length",
+            "300",
+        ),
+        (
+            "const all = Array.from({ length: 20 }, async () => (await get('/coded?br')).text()); return (await Promise.all(all))[19]",
+            "plain",
+        ),
+        (
+            "for (let at = 0; at < 140; at++) { const stop = new AbortController(); await get('/stalls', stop); stop.abort(); } return 'none left'",
+            "none left",
+        ),
+        (
+            "const stop = new AbortController(); for (let at = 0; at < 40; at++) await get('/stalls', stop); \
+             const queued = Array.from({ length: 100 }, () => get('/stalls', stop).then((it) => it.text())); stop.abort(); \
+             return (await Promise.allSettled(queued))[99].reason.name",
+            "AbortError",
         ),
     ] {
         let plugin = app.load(script(&server, body), &GRANTS).await;
@@ -159,8 +199,29 @@ async fn a_request_that_nothing_awaits_is_still_sent() {
 }
 
 #[tokio::test]
+async fn what_worked_when_fetch_was_synchronous_still_does() {
+    let (app, server) = (App::new(), server());
+    let url = server.url("/gbk");
+    let source = super::script(&format!(
+        "const pending = fetch('{url}').then((it) => it.text()), unread = await fetch('{url}'), both = fetch('{url}'); \
+         menshen.tool({{ name: 't', async run() {{ \
+           fetch('{url}').then((it) => it.text()).then((body) => fetch('{url}', {{ method: 'POST', body }})); \
+           return await pending + await unread.text() + await (await both).text() + ('headers' in {{ ...unread }}); \
+         }} }});"
+    ));
+    let plugin = app.load(source, &GRANTS).await;
+    assert_eq!(works(&plugin, "t", Value::Null).await, "门神门神门神true");
+    assert_eq!(server.received()[4].body, "门神");
+}
+
+#[tokio::test]
 async fn a_bad_body_is_a_clear_error_and_a_true_record() {
     let server = server();
+    let never_answers = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let upload = format!(
+        "await fetch('http://{}', {{ method: 'POST', body: new Blob(['a']).stream() }})",
+        never_answers.local_addr().unwrap()
+    );
     let drain = "for await (const _ of (await get('/bomb')).body);";
     let aborted = "const stop = new AbortController(), reader = (await get('/stalls', stop)).body.getReader(); \
         await reader.read(); setTimeout(() => stop.abort(), 1); await reader.read()";
@@ -194,6 +255,12 @@ async fn a_bad_body_is_a_clear_error_and_a_true_record() {
             "max_read_mb=1",
             "cannot be decoded",
             Outcome::Failed,
+        ),
+        (
+            &upload,
+            "http_timeout_ms=300",
+            "http_timeout_ms",
+            Outcome::Limit,
         ),
         (aborted, "max_read_mb=1", "AbortError", Outcome::Cancelled),
     ] {

@@ -129,9 +129,31 @@ async fn time_is_utc_unless_the_operator_names_a_zone() {
 }
 
 #[tokio::test]
+async fn local_times_are_right_around_a_change_of_the_clocks() {
+    let app = App::new();
+    let body = "return [new Date(2024, 2, 10, 5), new Date('2024-03-10T04:00'), new Date(2024, 2, 10, 2, 30), \
+        new Date(2024, 10, 3, 1, 30), new Date(new Date(2024, 10, 3).setHours(5)), new Date(Date.parse('2024-11-03T05:00Z'))] \
+        .map((it) => it instanceof Date && it.toISOString().slice(11, 16)).join(' ')";
+    let source = tool(body).time_zone("America/New_York");
+    let plugin = app.load(source, &[]).await;
+    let times = works(&plugin, "t", Value::Null).await;
+    assert_eq!(times, "09:00 08:00 07:30 05:30 10:00 05:00");
+}
+
+#[tokio::test]
 async fn intl_formats_and_sorts_as_in_american_english() {
     check(&[
         ("return new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' }).format(-1234.5)", "-$1,234.50"),
+        ("return [[1e21], [12345678901234567890n], [1.255, { style: 'currency', currency: 'usd' }], [0.145, { style: 'percent' }], \
+          [1234, { style: 'currency', currency: 'JPY' }], [0], [0.0004], [0.0999], [-Infinity], [1234, { notation: 'compact' }], \
+          [999999, { notation: 'compact' }], [1234.5, { maximumSignificantDigits: 2, signDisplay: 'always' }]] \
+          .map(([number, options]) => new Intl.NumberFormat('en', options).format(number)).join(' ')",
+         "1,000,000,000,000,000,000,000 12,345,678,901,234,567,890 $1.26 15% ¥1,234 0 0 0.1 -∞ 1.2K 1M +1,200"),
+        ("return [new Date(0).toLocaleString('en-US', { timeZone: 'Asia/Tokyo' }), (5).toLocaleString('en', { minimumFractionDigits: 1 }), \
+          'a10'.localeCompare('a9', 'en', { numeric: true }), 'a'.localeCompare('b')].join('|')", "1/1/1970, 9:00:00 AM|5.0|1|-1"),
+        ("return [...new Intl.Segmenter('en', { granularity: 'word' }).segment(`It's 3.5, ok`)].filter((it) => it.isWordLike).map((it) => it.segment).join('|')", "It's|3.5|ok"),
+        ("const { readable, writable } = new CompressionStream('gzip'), writer = writable.getWriter(); await writer.write(utf8('a')); await writer.close(); \
+          return new Response(readable.pipeThrough(new DecompressionStream('gzip'))).text()", "a"),
         ("return ['b10', 'B2', 'é', 'b2', 'f'].sort(new Intl.Collator('en', { numeric: true }).compare)", r#"["b2","B2","b10","é","f"]"#),
         ("return [...new Intl.Segmenter().segment('a🇳🇴👍🏽')].length", "3"),
     ])
