@@ -65,6 +65,7 @@ impl Launcher {
             self.host.catalog(),
             command,
         )
+        .with_tables_in("launcher")
         .require(compatibility::check)
     }
 

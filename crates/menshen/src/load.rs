@@ -164,6 +164,13 @@ impl Candidate {
             bundle,
             ..
         } = self;
+        // First, since this records a project's imports as trusted even if the load then fails.
+        if let Some(Ok(bundle)) = &bundle {
+            verify(&source, || (bundle.digest(), bundle.files()))?;
+        }
+        if grants.holds("fs:write") || grants.holds("tool:call") {
+            Box::pin(host.runtime.protect_imports(&host.gate)).await;
+        }
         let secrets = read_secrets(host, &source.secrets, &grants)?;
         for name in grants
             .named("env:read")
@@ -176,7 +183,6 @@ impl Candidate {
         }
         let program = match bundle.transpose()? {
             Some(bundle) => {
-                verify(&source, || (bundle.digest(), bundle.files()))?;
                 host.runtime
                     .script(&name, bundle, source.time_zone.as_deref())
                     .await?

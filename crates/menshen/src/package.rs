@@ -4,6 +4,7 @@
 //! [`Packages`], which then yields the plugins to load.
 
 mod contents;
+mod edits;
 mod error;
 mod installed;
 mod integrity;
@@ -27,6 +28,7 @@ pub use menshen_policy::{
 use menshen_policy::{Capability, Catalog, FrontEnd, one_line};
 use zip::write::{SimpleFileOptions, ZipWriter};
 
+pub(crate) use self::contents::is_packed;
 use self::contents::{Contents, Layout, is_code};
 use self::error::At;
 pub use self::error::PackageError;

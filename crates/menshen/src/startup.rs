@@ -147,11 +147,13 @@ impl Plan {
     /// The enabled ones of `packages`, each with its table in the config, or `None` if a config
     /// file or one plugin was chosen.
     pub fn installed(&self, packages: &Packages) -> Option<Vec<Source>> {
-        matches!(self.startup.selection, Selection::All).then(|| self.finish(packages.sources()))
+        let configure = |source| self.config.configure(packages, source);
+        let all = || self.finish(packages.sources().into_iter().map(configure));
+        matches!(self.startup.selection, Selection::All).then(all)
     }
 
-    fn finish(&self, sources: Vec<Source>) -> Vec<Source> {
-        let finish = |source| self.config.configure(source).limits(self.startup.limits);
+    fn finish(&self, sources: impl IntoIterator<Item = Source>) -> Vec<Source> {
+        let finish = |source: Source| source.limits(self.startup.limits);
         sources.into_iter().map(finish).collect()
     }
 

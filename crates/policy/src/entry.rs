@@ -180,7 +180,8 @@ impl Entry {
         let mut ids = HashSet::new();
         for (id, table) in packages.get_ref().as_table().into_iter().flatten() {
             let name = id.get_ref().trim().to_ascii_lowercase();
-            if !Manifest::is_valid_id(&name) {
+            let unscoped = name.split_once('/').map_or(&*name, |(_, id)| id);
+            if !Manifest::is_valid_id(unscoped) {
                 let message = format!("`{}` is not a package's id", excerpt(&name));
                 let help = "write the whole id in quotes, as in [packages.\"com.example.notes\"]";
                 return Err(file.error_at(id.span(), message).with_help(help));

@@ -14,6 +14,7 @@ use self::project::Project;
 pub(crate) use self::project::Trusted;
 pub(crate) use self::protect::Guard;
 use crate::error::SetupError;
+use crate::package::Packages;
 use crate::source::Source;
 
 const CONFIG: &str = "config.toml";
@@ -136,10 +137,10 @@ impl Config {
         self.sources.clone()
     }
 
-    /// Gives an installed package what its `[packages."ID"]` table says. Any other source is
-    /// returned as it is.
-    pub fn configure(&self, mut source: Source) -> Source {
-        let id = source.manifest().map(|manifest| manifest.id());
+    /// Gives one of `packages` what its `[packages."ID"]` table says.
+    pub fn configure(&self, packages: &Packages, mut source: Source) -> Source {
+        let name = source.manifest().map(|it| packages.table_name(it.id()));
+        let id = name.as_deref();
         let is_its = |table: &&Arc<(Entry, _)>| {
             id.is_some_and(|id| table.0.path.get_ref().trim().eq_ignore_ascii_case(id))
         };

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use menshen_gate::{Credential, Protected, disk};
 use menshen_policy::ConfigFile;
@@ -15,7 +15,7 @@ const MAX_KEY_FILE_BYTES: u64 = 64 << 10;
 /// Each costs a look at the disk, at every start.
 const MAX_UNTRUSTED_PATHS: usize = 256;
 
-/// A host's registry, with the runtime that remembers what each script imports.
+/// A host's registry, with the runtime that can find what a script imports.
 #[derive(Clone, Copy)]
 pub(crate) struct Guard<'a> {
     pub(crate) protected: &'a Protected,
@@ -82,7 +82,11 @@ fn protect_named_in(guard: Guard<'_>, file: &ConfigFile, is_trusted: &dyn Fn() -
         match keys {
             _ if text.trim().is_empty() => {}
             ["extensions", "path"] => {
-                resolve(text).inspect(|path| guard.protect_plugins(path));
+                let files = resolve(text).map(|path| guard.protect_plugins(&path));
+                // A project's trust covers its imports, and a stranger's could take minutes to find.
+                if is_trusted() {
+                    (files.iter().flatten()).for_each(|file| guard.runtime.note_script(file));
+                }
             }
             [.., "secrets", "env"] if is_trusted() => {
                 protected.hide_variable(text, Credential::Secret);
@@ -122,16 +126,14 @@ fn protect_key_in(protected: &Protected, path: &Path) {
 }
 
 impl Guard<'_> {
-    /// Keeps every plugin from changing a plugin's file, a folder of them, or what they imported
-    /// when they last loaded.
-    pub(crate) fn protect_plugins(self, path: &Path) {
-        let files = plugin_files(path).unwrap_or_default();
+    /// Keeps every plugin from changing a plugin's file, or a folder of them. Returns the files.
+    pub(crate) fn protect_plugins(self, path: &Path) -> Vec<PathBuf> {
+        let mut files = plugin_files(path).unwrap_or_default();
         let links = files.iter().filter(|file| file.is_symlink());
         for path in links.map(AsRef::as_ref).chain([path]) {
             self.protected.freeze(path, "what plugins are loaded from");
         }
-        for script in files.iter().map(AsRef::as_ref).chain([path]) {
-            self.runtime.protect_imports_of(script, self.protected);
-        }
+        files.push(path.to_owned());
+        files
     }
 }

@@ -54,6 +54,11 @@ impl Layout {
     }
 }
 
+/// Whether a file of a working folder goes into its package without being imported by name.
+pub(crate) fn is_packed(path: &str) -> bool {
+    Layout::Working.excluded_part(path).is_none()
+}
+
 /// Files by their path from the package's root, with `/` between the parts.
 #[derive(Default)]
 pub(super) struct Contents {
@@ -161,13 +166,19 @@ impl Contents {
     /// Adds files that were left out, within the limits.
     pub(super) fn include(&mut self, files: BTreeMap<String, Vec<u8>>) -> Result<(), String> {
         for (path, bytes) in files {
+            if let Some(part) = Layout::Finished.excluded_part(&path) {
+                return Err(format!(
+                    "it imports {path}, and no package can hold `{part}`"
+                ));
+            }
             self.files.entry(enclosed(&path)?).or_insert(bytes);
         }
-        if self.files.keys().any(|it| it.starts_with("node_modules/"))
-            && self.left_out.remove("node_modules")
-        {
-            self.left_out.insert("the rest of node_modules".to_owned());
-        }
+        let holds = |folder: &str| (self.files.keys()).any(|it| Path::new(it).starts_with(folder));
+        let rest = |name: &String| match holds(name) {
+            true => format!("the rest of {name}"),
+            false => name.clone(),
+        };
+        self.left_out = self.left_out.iter().map(rest).collect();
         refuse_clashes(self.files.keys().map(String::as_str))
     }
 

@@ -32,6 +32,7 @@ pub struct Packages {
     catalog: Arc<Catalog>,
     command: Arc<str>,
     requirement: Option<Arc<Requirement>>,
+    table_prefix: String,
 }
 
 impl Packages {
@@ -44,7 +45,20 @@ impl Packages {
             catalog: Arc::new(catalog.clone()),
             command: command.into(),
             requirement: None,
+            table_prefix: String::new(),
         }
+    }
+
+    /// Names their tables in the config `[packages."SCOPE/ID"]`, so that they get nothing that was
+    /// meant for another host's package of the same id.
+    #[must_use]
+    pub fn with_tables_in(mut self, scope: &str) -> Self {
+        self.table_prefix = format!("{scope}/");
+        self
+    }
+
+    pub(crate) fn table_name(&self, id: &str) -> String {
+        format!("{}{id}", self.table_prefix)
     }
 
     /// Adds a rule of this host that a manifest must meet to be installed or loaded, such as a

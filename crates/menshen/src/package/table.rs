@@ -1,11 +1,14 @@
 //! A package's `[packages."ID"]` table in the operator's config, edited in place.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use menshen_gate::{FolderPath, disk};
 use menshen_policy::{Capability, Catalog, ConfigError, ConfigFile, Entry, FolderInput, Secret};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
 
+use super::Packages;
+use super::edits::{append, assign, remove};
 use crate::{Config, Limits};
 
 /// What the operator gives one installed package: settings, secrets, grants and limits.
@@ -24,12 +27,13 @@ pub struct Table {
 }
 
 impl Table {
-    /// The table of `id` in the config in `home`. Neither need exist yet.
+    /// The table of one of `packages`, in the config in `home`. Neither need exist yet.
     ///
     /// # Errors
     ///
     /// Fails if the config has a mistake.
-    pub fn open(home: &Path, id: &str, catalog: &Catalog) -> Result<Self, ConfigError> {
+    pub fn open(home: &Path, packages: &Packages, id: &str) -> Result<Self, ConfigError> {
+        let (id, catalog) = (&*packages.table_name(id), packages.catalog());
         let original = text_in(home)?;
         let plain = original
             .trim_start_matches('\u{feff}')
@@ -97,7 +101,7 @@ impl Table {
     pub fn set(&mut self, name: &str, value: &str) {
         let settings = self.item("config", InlineTable::new().into());
         if let Some(settings) = settings.as_table_like_mut() {
-            settings.insert(name, toml_edit::value(value));
+            assign(settings.entry(name).or_insert(Item::None), value.into());
         }
     }
 
@@ -106,17 +110,19 @@ impl Table {
         let limits = serde_json::json!(limits);
         for (key, value) in limits.as_object().into_iter().flatten() {
             if let Some(value) = value.as_i64() {
-                *self.item(key, value.into()) = toml_edit::value(value);
+                assign(self.item(key, value.into()), value.into());
             }
         }
     }
 
     /// Grants a capability.
     pub fn allow(&mut self, capability: &Capability) {
-        self.disallow(capability);
-        if let Some(grants) = self.item("grants", Array::new().into()).as_array_mut() {
-            grants.push(capability.to_string());
-            grants.fmt();
+        let catalog = self.catalog.clone();
+        let is_it = |old: &str| catalog.parse(old).is_ok_and(|old| old == *capability);
+        if let Some(grants) = self.item("grants", Array::new().into()).as_array_mut()
+            && !grants.iter().filter_map(Value::as_str).any(is_it)
+        {
+            append(grants, capability.to_string().into());
         }
     }
 
@@ -151,16 +157,22 @@ impl Table {
             secrets => secrets
                 .as_array_mut()
                 .into_iter()
-                .for_each(|it| it.push(fields.clone())),
+                .for_each(|it| append(it, fields.clone().into())),
         }
     }
 
-    /// Grants the folder at `path`, in place of the one that was chosen for `folder` before.
+    /// Grants the folder at `path`, in place of the one that was chosen for `folder` before. `all`
+    /// are the folders that the package asks for.
     ///
     /// # Errors
     ///
     /// Fails if there is no such folder.
-    pub fn bind_folder(&mut self, folder: &FolderInput, path: &Path) -> Result<(), ConfigError> {
+    pub fn bind_folder(
+        &mut self,
+        folder: &FolderInput,
+        all: &[FolderInput],
+        path: &Path,
+    ) -> Result<(), ConfigError> {
         let refuse = |why: &dyn std::fmt::Display| ConfigError::new(path, why);
         let real = path.canonicalize().map_err(|error| refuse(&error))?;
         let real = real.to_str().filter(|_| real.is_dir());
@@ -176,18 +188,28 @@ impl Table {
                 .map_err(|error| refuse(&error))
         });
         let grants = grants.collect::<Result<Vec<_>, _>>()?;
-        self.unbind_folder(folder);
+        self.unbind_folder(folder, all);
         grants.iter().for_each(|grant| self.allow(grant));
         self.set(&folder.name, &real);
         Ok(())
     }
 
-    /// Takes back the grants for the folder that was chosen for `folder`.
-    pub fn unbind_folder(&mut self, folder: &FolderInput) {
-        let chosen = self.settings().into_iter().find(|it| it.0 == folder.name);
-        if let Some((_, path)) = chosen {
-            self.remove_grants(|grant| grant.outside_path() == Some(&path));
-        }
+    /// Takes back the grants for the folder that was chosen for `folder`, less those that another
+    /// of `all` the package's folders needs.
+    pub fn unbind_folder(&mut self, folder: &FolderInput, all: &[FolderInput]) {
+        let settings = BTreeMap::from_iter(self.settings());
+        let Some(path) = settings.get(&folder.name) else {
+            return;
+        };
+        let shares =
+            |it: &&FolderInput| it.name != folder.name && settings.get(&it.name) == Some(path);
+        let sharers = Vec::from_iter(all.iter().filter(shares));
+        let is_needed = |grant: &Capability| {
+            sharers
+                .iter()
+                .any(|it| it.write || grant.name() == "fs:read")
+        };
+        self.remove_grants(|grant| grant.outside_path() == Some(path) && !is_needed(grant));
     }
 
     /// Removes the setting, the secret or the limit of this name. Returns whether there was one.
@@ -253,12 +275,30 @@ impl Table {
 
     /// The table's item at `key`, which is `empty` if it had none.
     fn item(&mut self, key: &str, empty: Value) -> &mut Item {
+        // The comments that end the file stay above a table that is added.
+        let is_new = self.table().is_none()
+            && !self
+                .document
+                .get("packages")
+                .is_some_and(Item::is_inline_table);
+        let mut table = toml_edit::Table::new();
+        if let Some(last) = self
+            .document
+            .trailing()
+            .as_str()
+            .filter(|it| is_new && it.contains('#'))
+        {
+            table
+                .decor_mut()
+                .set_prefix(format!("{}\n\n", last.trim_end()));
+            self.document.set_trailing("");
+        }
         let mut tables = toml_edit::Table::new();
         tables.set_implicit(true);
         let tables = self.document["packages"].or_insert(Item::Table(tables));
         let table = match tables.is_inline_table() {
             true => toml_edit::value(InlineTable::new()),
-            false => toml_edit::table(),
+            false => Item::Table(table),
         };
         tables[&self.id].or_insert(table)[key].or_insert(Item::Value(empty))
     }
@@ -273,7 +313,7 @@ impl Table {
         };
         let count = grants.len();
         let parse = |it: &Value| catalog.parse(it.as_str()?).ok();
-        grants.retain(|grant| !parse(grant).is_some_and(|grant| is_meant(&grant)));
+        remove(grants, |it| parse(it).is_some_and(|grant| is_meant(&grant)));
         grants.len() < count
     }
 
@@ -282,7 +322,9 @@ impl Table {
         match self.table().and_then(|table| table.get_mut("secrets")) {
             Some(Item::ArrayOfTables(secrets)) => secrets.retain(|it| !is_meant(it)),
             Some(Item::Value(Value::Array(secrets))) => {
-                secrets.retain(|it| !it.as_inline_table().is_some_and(|it| is_meant(it)));
+                remove(secrets, |it| {
+                    it.as_inline_table().is_some_and(|it| is_meant(it))
+                });
             }
             _ => {}
         }

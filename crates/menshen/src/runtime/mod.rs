@@ -16,7 +16,7 @@ mod ticker;
 mod vet;
 mod wasi;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -65,6 +65,8 @@ pub(crate) struct Runtime {
     /// The last is for the JavaScript engine.
     linkers: [OnceLock<Linker<State>>; 3],
     bundler: OnceLock<Bundler>,
+    /// The operator's scripts whose imports are not known yet.
+    unbundled: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Runtime {
@@ -83,6 +85,7 @@ impl Runtime {
             progress,
             compilations: Semaphore::new(MAX_COMPILATIONS),
             compiling: Mutex::default(),
+            unbundled: Mutex::default(),
             linked: Mutex::default(),
             linkers: Default::default(),
             bundler: OnceLock::new(),

@@ -54,10 +54,12 @@ pub(super) struct InputArgs {
 pub(super) fn run(args: &Args, packages: &Packages, host: &Host) -> anyhow::Result<String> {
     let (installed, catalog) = (packages.get(&args.id)?, packages.catalog());
     let manifest = installed.package().manifest();
-    let mut table = Table::open(host.home(), manifest.id(), catalog)?;
+    let mut table = Table::open(host.home(), packages, manifest.id())?;
     for name in args.unset.iter().map(|it| it.trim()) {
-        let folders = manifest.inputs().folders.iter();
-        (folders.filter(|it| it.name == name)).for_each(|it| table.unbind_folder(it));
+        let folders = &manifest.inputs().folders;
+        if let Some(folder) = folders.iter().find(|it| it.name == name) {
+            table.unbind_folder(folder, folders);
+        }
         ensure!(table.unset(name), "its table has nothing named `{name}`");
     }
     for capability in &args.disallow {
@@ -88,6 +90,10 @@ impl InputArgs {
         let inputs = manifest.inputs();
         for pair in &self.set {
             let (name, value) = pair.split_once('=').context("--set takes NAME=VALUE")?;
+            ensure!(
+                !inputs.folders.iter().any(|it| it.name == name.trim()),
+                "`{name}` is a folder (choose it with --folder)"
+            );
             // A manifest that lists no settings may still read any.
             let name = match inputs.settings.as_slice() {
                 [] => name.trim(),
@@ -98,7 +104,7 @@ impl InputArgs {
         for pair in &self.folder {
             let (name, path) = pair.split_once('=').context("--folder takes NAME=PATH")?;
             let folder = find("folder", name, &inputs.folders, |it| &it.name)?;
-            table.bind_folder(folder, &expand_home(path))?;
+            table.bind_folder(folder, &inputs.folders, &expand_home(path))?;
         }
         for pair in &self.secret {
             let (name, source) = pair.split_once('=').unwrap_or((pair, pair));
@@ -110,11 +116,17 @@ impl InputArgs {
                     header,
                     self.prefix.as_deref().unwrap_or_default(),
                 ),
-                None => find("secret", name, &inputs.secrets, |it| &it.env)
-                    .map_err(|error| {
+                None => {
+                    let wanted = find("secret", name, &inputs.secrets, |it| &it.env);
+                    let wanted = wanted.map_err(|error| {
                         anyhow!("{error}; --host and --header say where another goes")
-                    })?
-                    .bound_to(source.trim()),
+                    })?;
+                    wanted.bound_to(if name == source {
+                        &wanted.env
+                    } else {
+                        source.trim()
+                    })
+                }
             });
         }
         self.limit.iter().for_each(|limit| table.limit(*limit));
@@ -141,7 +153,7 @@ pub(super) fn ask(
     for folder in inputs.folders.iter().filter(|it| lacks(&it.name)) {
         while let path = ask(describe_folder(folder))?
             && !path.is_empty()
-            && let Err(error) = table.bind_folder(folder, &expand_home(&path))
+            && let Err(error) = table.bind_folder(folder, &inputs.folders, &expand_home(&path))
         {
             terminal::error(error);
         }

@@ -5,7 +5,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use menshen::package::{Packages, Review};
+use menshen::package::{Packages, Review, Table};
 use menshen::{Host, Terminal, one_line};
 
 use super::configure::{self, InputArgs};
@@ -55,6 +55,7 @@ pub(super) fn run(
         review, mut table, ..
     } = findings;
     let manifest = review.package().manifest();
+    args.update_limits_in(&mut table);
     args.inputs.apply(manifest, &mut table)?;
     terminal::print(&report)?;
     if !args.approves(&review, inherits, &report)? {
@@ -103,6 +104,15 @@ impl Args {
         limits.memory_mb = self.memory_mb.or(limits.memory_mb);
         limits.requests_per_minute = self.requests_per_minute.or(limits.requests_per_minute);
         Ok(())
+    }
+
+    /// A table's limit wins over the record's, so one that a flag sets again is changed there too.
+    fn update_limits_in(&self, table: &mut Table) {
+        let mut limits = table.limits();
+        limits.timeout_ms = limits.timeout_ms.and(self.timeout_ms);
+        limits.memory_mb = limits.memory_mb.and(self.memory_mb);
+        limits.requests_per_minute = limits.requests_per_minute.and(self.requests_per_minute);
+        table.limit(limits);
     }
 
     fn approves(&self, review: &Review, inherits: bool, report: &str) -> anyhow::Result<bool> {

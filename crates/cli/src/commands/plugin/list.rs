@@ -1,18 +1,24 @@
 //! `plugin list`.
 
-use menshen::package::{Installed, Packages};
+use menshen::package::{Installed, Packages, Table};
 use menshen::{Capability, Host, one_line};
 use serde_json::{Value, json};
 
+use super::configure::{gifts, limits};
 use super::report::capability_as_json;
 use crate::commands::Status;
 use crate::terminal;
 
 pub(super) fn run(packages: &Packages, host: &Host, json: bool) -> anyhow::Result<Status> {
     let ids = packages.ids()?;
+    let given = |id: &str| {
+        let table = Table::open(host.home(), packages, id).map_err(anyhow::Error::from);
+        let lines = table.and_then(|it| Ok([gifts(&it)?, limits(&it)].concat()));
+        lines.unwrap_or_else(|error| vec![format!("unknown: {error}")])
+    };
     if json {
         let entry = |id: &String| match packages.get(id) {
-            Ok(installed) => as_json(&installed, host),
+            Ok(installed) => as_json(&installed, host, &given(id)),
             Err(error) => json!({"id": id, "error": error.to_string()}),
         };
         terminal::json(&Value::from_iter(ids.iter().map(entry)))?;
@@ -23,7 +29,7 @@ pub(super) fn run(packages: &Packages, host: &Host, json: bool) -> anyhow::Resul
         ));
     } else {
         let entry = |id: &String| match packages.get(id) {
-            Ok(installed) => as_text(&installed, host),
+            Ok(installed) => as_text(&installed, host, &given(id)),
             Err(error) => format!("{id} (does not load)\n  {}\n", one_line(&error.to_string())),
         };
         terminal::print(&String::from_iter(ids.iter().map(entry)))?;
@@ -31,7 +37,8 @@ pub(super) fn run(packages: &Packages, host: &Host, json: bool) -> anyhow::Resul
     Ok(Status::Worked)
 }
 
-fn as_text(installed: &Installed, host: &Host) -> String {
+/// `given` is what its table in the config adds.
+fn as_text(installed: &Installed, host: &Host, given: &[String]) -> String {
     let manifest = installed.package().manifest();
     let granted = installed.granted();
     let state = |capability: &Capability| match host.withholds(capability.name()) {
@@ -50,7 +57,10 @@ fn as_text(installed: &Installed, host: &Host) -> String {
         let (risk, state) = (capability.risk(), state(capability));
         format!("  {risk:<7} {capability}{state}\n{acts}")
     };
-    let grants = String::from_iter(requested.map(line));
+    let given = given
+        .iter()
+        .map(|it| format!("  config  {}\n", one_line(it)));
+    let grants = String::from_iter(requested.map(line).chain(given));
     format!(
         "{} {} ({})\n{}",
         manifest.id(),
@@ -68,7 +78,7 @@ fn as_text(installed: &Installed, host: &Host) -> String {
     )
 }
 
-fn as_json(installed: &Installed, host: &Host) -> Value {
+fn as_json(installed: &Installed, host: &Host, given: &[String]) -> Value {
     let manifest = installed.package().manifest();
     let grant = |capability: &Capability| {
         let mut grant = capability_as_json(capability, host);
@@ -86,5 +96,6 @@ fn as_json(installed: &Installed, host: &Host) -> Value {
         "folder": installed.folder().to_string_lossy(),
         "granted": Value::from_iter(installed.granted().iter().map(grant)),
         "limits": installed.limits(),
+        "from_config": given,
     })
 }

@@ -171,7 +171,7 @@ pub(crate) async fn manage(
 }
 
 fn table_left(id: &str, packages: &Packages, host: &Host) -> String {
-    let table = Table::open(host.home(), id, packages.catalog()).ok();
+    let table = Table::open(host.home(), packages, id).ok();
     let table = table.filter(|it| configure::gifts(it).is_ok_and(|it| !it.is_empty()));
     table.map_or_else(String::new, |it| {
         format!(" Its table stays in {}.", it.path().display())

@@ -48,7 +48,7 @@ impl Findings {
                 false => format!("its tool `{tool:.100}` will be left out, as {other} already has a tool of that name"),
             }));
         }
-        let table = Table::open(host.home(), id, packages.catalog())?;
+        let table = Table::open(host.home(), packages, id)?;
         Ok(Self {
             review,
             table,

@@ -130,6 +130,70 @@ fn configure_keeps_the_rest_of_the_file_and_its_grants_need_no_consent() {
 }
 
 #[test]
+fn configure_keeps_the_comments_in_a_table() {
+    let menshen = Menshen::with_package(&[]);
+    let table = |grants: &str, limit: u32, units: &str| {
+        format!(
+            "[packages.'{ID}']\ngrants = [\n  'fs:read(path=a)', # first\n  # 'network:any',\n{grants}]\n\
+             max_read_mb = {limit} # big files\n\n[packages.'{ID}'.config]\n# above\nunits = \"{units}\" # after\n"
+        )
+    };
+    let config = menshen.configure(&table("  'fs:read(path=b)',\n", 64, "a"));
+    let flags = "--disallow fs:read(path=b) --allow fs:read(path=c) --allow fs:read(path=a) --limit max_read_mb=65 --set units=b";
+    menshen.set_up(&Vec::from_iter(flags.split(' '))).success();
+    assert_eq!(
+        menshen.read(&config),
+        table("  \"fs:read(path=c)\",\n", 65, "b")
+    );
+    let listed = menshen.run(&["plugin", "list"]);
+    listed.prints("config  grant    fs:read(path=c)");
+
+    menshen.configure("# Nothing yet.\n");
+    menshen.set_up(&["--limit", "timeout_ms=300"]).success();
+    let flags = ["--accept-new-permissions", "--timeout-ms", "2000"];
+    menshen.install(&flags).success();
+    let written = format!("# Nothing yet.\n\n[packages.\"{ID}\"]\ntimeout_ms = 2000\n");
+    assert_eq!(menshen.read(&config), written);
+}
+
+#[test]
+fn a_folder_that_two_inputs_share_stays_granted_to_the_other() {
+    let menshen = Menshen::new();
+    let note = menshen.write(menshen.root().join("a/note"), "alpha");
+    menshen.write(menshen.root().join("b/note"), "");
+    let folders = json!([{"name": "from"}, {"name": "to", "write": true}]);
+    menshen.package(json!({"apiVersion": "2.1", "folders": folders}));
+    let flags = ["--folder", "from=~/a", "--folder", "to=~/a"];
+    menshen.install(&flags).success();
+    menshen.set_up(&["--folder", "to=~/b"]).success();
+    assert_eq!(menshen.invoke("fs.read", json!([note])), "alpha");
+    let written = menshen.invoke("fs.write", json!([note, ""]));
+    assert_eq!(written["failure"]["kind"], "denied");
+    let set = menshen.set_up(&["--set", "from=/"]);
+    set.exits(2).reports("--folder");
+}
+
+#[test]
+fn a_launcher_package_gets_nothing_from_the_table_of_another_with_its_id() {
+    let menshen = Menshen::new();
+    menshen.configure(&format!(
+        "[packages.'{ID}']\nconfig = {{ units = 'private' }}"
+    ));
+    let manifest =
+        json!({"id": ID, "name": "A", "version": "1", "author": "B", "apiVersion": "2.0"});
+    menshen.write("game/manifest.json", manifest.to_string());
+    menshen.write("game/main.js", "function onLoad() {}");
+    let manage = |args: &[&str]| menshen.run(&[&["launcher", "plugin"], args].concat());
+    manage(&["install", "--yes", "game"])
+        .success()
+        .never_says("private");
+    manage(&["configure", ID, "--set", "a=b"])
+        .success()
+        .never_says("private");
+    menshen.run(&["check"]).success();
+}
+
+#[test]
 fn a_first_install_does_not_inherit_a_table_unseen() {
     let menshen = Menshen::new();
     menshen.configure(&format!(

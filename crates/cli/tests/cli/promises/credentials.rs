@@ -91,7 +91,8 @@ pub(super) fn a_secret_is_sent_for_its_own_plugin_and_never_shown(mut trial: Tri
     trial.secret = Some("OWN");
     if trial.loading == Loading::Package {
         let secret = "{ env = 'OWN', host = '127.0.0.1', header = 'X-Key' }";
-        trial.own_config += &format!("\n[packages.'{NAME}']\nsecrets = [{secret}]");
+        let scope = if trial.is_launcher() { "launcher/" } else { "" };
+        trial.own_config += &format!("\n[packages.'{scope}{NAME}']\nsecrets = [{secret}]");
     }
     let server = Server::start(|request| {
         let echo = format!("echo {:?}", request.headers);

@@ -3,7 +3,7 @@
 //! The engine is handed these modules and can ask for no others, so an import is no way to read.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use menshen_gate::{Gate, Protected};
 use menshen_policy::format_size;
@@ -12,7 +12,7 @@ use wasmtime::component::{ComponentType, Lift, Lower};
 
 use super::files::{Answer, Files, MAX_FILE_BYTES, Question};
 use super::{BUNDLER, ENGINE, key};
-use crate::origin::{Code, Fingerprint, Origin, has_extension, is_script};
+use crate::origin::{Code, Origin, has_extension, is_script};
 use crate::runtime::Runtime;
 use crate::source::{Digest, digest};
 
@@ -132,26 +132,35 @@ impl Runtime {
         let (bundle, files) = self
             .bundle_in(name, origin, protected, Some(workspace))
             .await?;
-        if let (Some(script), Some(folder)) =
-            (origin.file(), files.as_ref().and_then(Files::folder))
-        {
-            let paths = Vec::from_iter(bundle.facts.paths().iter().map(|it| folder.join(it)));
-            paths
-                .iter()
-                .for_each(|path| protected.freeze(path, LOADED_FROM));
-            let key = imports_key(&script);
-            if self.cache.recall::<Vec<PathBuf>>(&key).as_ref() != Some(&paths) {
-                self.cache.keep(&key, &paths);
+        if let Some(script) = origin.file() {
+            self.unbundled.lock().remove(&script);
+        }
+        if let Some(folder) = files.as_ref().and_then(Files::folder) {
+            for path in bundle.facts.paths() {
+                protected.freeze(&folder.join(path), LOADED_FROM);
             }
         }
         Ok(bundle)
     }
 
-    /// Keeps every plugin from changing what a script imported when it last loaded.
-    pub(crate) fn protect_imports_of(&self, script: &Path, protected: &Protected) {
-        let paths = is_script(script).then(|| self.cache.recall(&imports_key(script)));
-        for path in paths.flatten().unwrap_or(Vec::<PathBuf>::new()) {
-            protected.freeze(&path, LOADED_FROM);
+    /// Notes a script of the operator's, whether or not this run loads it.
+    pub(crate) fn note_script(&self, path: &Path) {
+        if is_script(path) {
+            self.unbundled.lock().insert(path.to_owned());
+        }
+    }
+
+    /// Puts what those scripts import off limits. That takes time, so it waits for a plugin that
+    /// could change them.
+    pub(crate) async fn protect_imports(&self, gate: &Gate) {
+        let next = || self.unbundled.lock().first().cloned();
+        while let Some(script) = next() {
+            let name = script.file_stem().unwrap_or_default().to_string_lossy();
+            // One that cannot load says why when it is asked to.
+            let _ = self
+                .bundle(&name, &Origin::Path(script.clone()), gate)
+                .await;
+            self.unbundled.lock().remove(&script);
         }
     }
 
@@ -224,27 +233,6 @@ impl Runtime {
             Some(files),
         ))
     }
-}
-
-fn imports_key(script: &Path) -> Fingerprint {
-    let folder = script.parent().map(|it| {
-        if it == Path::new("") {
-            Path::new(".")
-        } else {
-            it
-        }
-    });
-    let folder = folder
-        .and_then(|it| it.canonicalize().ok())
-        .unwrap_or_default();
-    let name = script.file_name().unwrap_or_default();
-    key(
-        b"imports",
-        [
-            folder.as_os_str().as_encoded_bytes(),
-            name.as_encoded_bytes(),
-        ],
-    )
 }
 
 fn text_of(

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use wasmtime::component::{ComponentType, Lift};
 
 use crate::origin::{Code, Origin, has_extension, is_importable};
+use crate::package::is_packed;
 
 pub(super) const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_LISTED: usize = 10_000;
@@ -173,12 +174,8 @@ impl Files {
         Err(why.to_owned())
     }
 
-    /// What a computed import could name, which is nothing in `node_modules`.
+    /// What a computed import could name, which is nothing that a package leaves out.
     fn own_files(&self) -> Result<Vec<String>, String> {
-        let is_left_out = |path: &str| {
-            path.split('/')
-                .any(|part| part == "node_modules" || part.starts_with('.'))
-        };
         let mut paths = Vec::new();
         match &self.others {
             Others::Memory(files) => paths.extend(files.keys().cloned()),
@@ -191,14 +188,14 @@ impl Files {
                         .relative();
                     if paths.len() == MAX_LISTED {
                         return Err(format!("its folder has more than {MAX_LISTED} entries"));
-                    } else if is_left_out(&path) {
+                    } else if !is_packed(&path) {
                         walk.skip_entries();
                     }
                     paths.push(path);
                 }
             }
         }
-        paths.retain(|path| is_importable(path) && !is_left_out(path) && !path.contains('\n'));
+        paths.retain(|path| is_importable(path) && is_packed(path) && !path.contains('\n'));
         Ok(paths)
     }
 }

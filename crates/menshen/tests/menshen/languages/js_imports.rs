@@ -245,14 +245,22 @@ async fn pins_and_trust_cover_what_is_imported_and_no_plugin_can_change_it() {
     assert_eq!(outcome(&app, config.sources().remove(0)).await, "first");
     assert_eq!(outcome(&app, discover().sources().remove(0)).await, "first");
 
-    // This host has loaded nothing, and knows of the script from the project's config alone.
+    // This host knows of one script from the project's config, and of one that has never loaded.
+    app.sandbox.write("own/new.js", "import './part.js';");
+    app.sandbox.write("own/part.js", "export {};");
+    app.sandbox.write("package.json", "{");
+    let entry = format!(
+        "[[extensions]]\npath = {}",
+        json!(workspace.join("own/new.js"))
+    );
+    app.sandbox.write(home.join("config.toml"), entry);
     let other = menshen::Host::builder()
         .home(&home)
         .workspace(&workspace)
         .cache_dir(menshen_testkit::cache_dir());
     let writer = super::tool("ctx.fs.write(args, '')").allow("fs:write(path=.)");
     let writer = other.build().unwrap().load(writer).await.unwrap();
-    for path in ["lib.js", "lib.ts"] {
+    for path in ["lib.js", "lib.ts", "own/part.js"] {
         assert!(
             fails(&writer, "t", Value::from(path))
                 .await
@@ -260,7 +268,8 @@ async fn pins_and_trust_cover_what_is_imported_and_no_plugin_can_change_it() {
             "{path}"
         );
     }
-    works(&writer, "t", "other.js".into()).await;
+    works(&writer, "t", "package.json".into()).await;
+    assert_eq!(outcome(&app, pinned(digest)).await, "first");
 
     write_lib("second");
     assert!(
