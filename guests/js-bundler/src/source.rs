@@ -42,7 +42,7 @@ impl Source {
             false => plain(text.to_owned()),
         };
         match source.scan(name) {
-            Ok(false) if !is_entry && is_commonjs(name, text) => Err(format!(
+            Ok(false) if !is_entry && is_commonjs(name, &source.code) => Err(format!(
                 "cannot import {name}: it is CommonJS, and a plugin imports ES modules (bundle it, with esbuild for example)"
             )),
             // The engine has the last word on a script's own syntax.
@@ -130,11 +130,13 @@ fn literal(expression: &str) -> Option<&str> {
 }
 
 /// A file with no `import` or `export` may also be a module that is there for its effects.
-fn is_commonjs(name: &str, text: &str) -> bool {
+fn is_commonjs(name: &str, code: &str) -> bool {
+    let allocator = Allocator::default();
+    let parsed = Parser::new(&allocator, code, SourceType::unambiguous()).parse();
+    let semantic = SemanticBuilder::new().build(&parsed.program).semantic;
+    let mut globals = semantic.scoping().root_unresolved_references().keys();
     has_extension(name, &["cjs"])
-        || ["module.exports", "exports.", "require("]
-            .iter()
-            .any(|it| text.contains(it))
+        || globals.any(|it| ["module", "exports", "require"].contains(&it.as_str()))
 }
 
 fn check(name: &str, text: &str, diagnostics: &Diagnostics) -> Result<(), String> {

@@ -38,10 +38,10 @@ unsafe extern "C" fn __wrap_lre_compile(
     opaque: *mut c_void,
 ) -> *mut u8 {
     // SAFETY: the caller promises that.
-    let mut text = unsafe { std::slice::from_raw_parts(pattern, pattern_length) };
-    // With the `v` flag classes nest, which `is_anchored` does not follow.
+    let rest = unsafe { std::slice::from_raw_parts(pattern, pattern_length) };
+    let classes_nest = flags & UNICODE_SETS != 0;
     let needs_no_search =
-        flags & (MULTILINE | STICKY | UNICODE_SETS) == 0 && is_anchored(&mut text, 0);
+        flags & (MULTILINE | STICKY) == 0 && Pattern { rest, classes_nest }.is_anchored(0);
     let added = if needs_no_search { STICKY } else { 0 };
     // SAFETY: these are the caller's own arguments.
     let bytecode = unsafe {
@@ -62,38 +62,56 @@ unsafe extern "C" fn __wrap_lre_compile(
     bytecode
 }
 
-/// Whether every alternative starts with `^`. It reads up to the `)` that ends them, and past it.
-fn is_anchored(rest: &mut &[u8], depth: usize) -> bool {
-    loop {
-        let starts_anchored = match **rest {
-            [b'^', ..] => true,
-            [b'(', ..] if depth < MAX_DEPTH => {
-                *rest = rest.strip_prefix(b"(?:").unwrap_or(&rest[1..]);
-                is_anchored(rest, depth + 1) && !matches!(rest.first(), Some(b'?' | b'*' | b'{'))
+struct Pattern<'a> {
+    rest: &'a [u8],
+    classes_nest: bool,
+}
+
+impl Pattern<'_> {
+    /// Whether every alternative starts with `^`. It reads up to the `)` that ends them, and past it.
+    fn is_anchored(&mut self, depth: usize) -> bool {
+        loop {
+            let starts_anchored = match self.rest {
+                [b'^', ..] => true,
+                [b'(', group @ ..] if depth < MAX_DEPTH => {
+                    self.rest = without_label(group);
+                    self.is_anchored(depth + 1)
+                        && !matches!(self.rest.first(), Some(b'?' | b'*' | b'{'))
+                }
+                _ => false,
+            };
+            if !starts_anchored {
+                return false;
+            } else if self.skip_alternative() != Some(b'|') {
+                return true;
             }
-            _ => false,
-        };
-        if !starts_anchored {
-            return false;
-        } else if skip_alternative(rest) != Some(b'|') {
-            return true;
+        }
+    }
+
+    /// Reads past the next `|` or `)` of this group, and returns it.
+    fn skip_alternative(&mut self) -> Option<u8> {
+        let (mut groups, mut classes) = (0_usize, 0_usize);
+        loop {
+            match *self.rest.split_off_first()? {
+                b'\\' => _ = self.rest.split_off_first(),
+                b'[' if classes == 0 || self.classes_nest => classes += 1,
+                b']' => classes = classes.saturating_sub(1),
+                _ if classes > 0 => {}
+                end @ (b'|' | b')') if groups == 0 => return Some(end),
+                b'(' => groups += 1,
+                b')' => groups -= 1,
+                _ => {}
+            }
         }
     }
 }
 
-/// Reads past the next `|` or `)` of this group, and returns it.
-fn skip_alternative(rest: &mut &[u8]) -> Option<u8> {
-    let (mut depth, mut in_class) = (0_usize, false);
-    loop {
-        match *rest.split_off_first()? {
-            b'\\' => _ = rest.split_off_first(),
-            b'[' => in_class = true,
-            b']' => in_class = false,
-            _ if in_class => {}
-            end @ (b'|' | b')') if depth == 0 => return Some(end),
-            b'(' => depth += 1,
-            b')' => depth -= 1,
-            _ => {}
-        }
+/// The inside of a group, after any `?:` or `?<name>`. An assertion keeps its `?`.
+fn without_label(group: &[u8]) -> &[u8] {
+    match group {
+        [b'?', b':', inside @ ..] => inside,
+        [b'?', b'<', b'=' | b'!', ..] => group,
+        [b'?', b'<', ..] => (group.splitn(2, |&it| it == b'>').nth(1)).unwrap_or(group),
+        _ => group,
     }
 }

@@ -250,6 +250,9 @@ impl FolderPath {
         let message = format!("cannot {verb} \"{}\": {error}", self.relative());
         match error.kind() {
             ErrorKind::FileTooLarge => Failure::limit(message),
+            ErrorKind::CrossesDevices => Failure::failed(message).with_hint(
+                "the other path is on another disk: write a copy there, and delete this",
+            ),
             _ => Failure::failed(message),
         }
     }

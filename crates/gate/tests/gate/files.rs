@@ -153,12 +153,15 @@ fn what_is_off_limits_stays_so_under_another_name() {
     let (protected, at) = (plugin.gate.protected(), |it| plugin.workspace().join(it));
     plugin.write("vault/key", "");
     plugin.write("v1/plugin.wasm", "");
+    plugin.write("v1/inner/a", "");
+    plugin.write("v1/config", "");
     for (name, target) in [
         ("key-link", "vault/key"),
         ("alias", "vault"),
         ("stable", "v1"),
         ("current", "stable"),
         ("behind", "v1"),
+        ("shortcut", "v1/inner"),
     ] {
         link(&plugin, name, target);
     }
@@ -169,6 +172,7 @@ fn what_is_off_limits_stays_so_under_another_name() {
     protected.hide(&at("behind/key"), "a key");
     fs::remove_file(at("behind")).unwrap();
     protected.freeze(&at("current/plugin.wasm"), "a plugin");
+    protected.freeze(&at("shortcut/../config"), "a config");
     for (path, access, is_off_limits) in [
         ("vault/key", Access::Read, true),
         ("VAULT/Key", Access::Read, true),
@@ -179,6 +183,7 @@ fn what_is_off_limits_stays_so_under_another_name() {
         ("stable", Access::Delete, true),
         ("v1/plugin.wasm", Access::Write, true),
         ("v1/plugin.wasm", Access::Read, false),
+        ("v1/config", Access::Write, true),
         ("current/notes", Access::Write, false),
         ("deep/.GIT/config", Access::Write, true),
         ("deep/.git/config", Access::Read, false),

@@ -119,6 +119,13 @@ fn files_and_folders_are_made_moved_and_removed() {
 }
 
 #[test]
+fn a_move_to_another_disk_says_what_to_do_instead() {
+    let (_sandbox, folder) = with(&[]);
+    let failure = (folder.at("a")).failure("move", &ErrorKind::CrossesDevices.into());
+    assert!(failure.hint().unwrap().contains("write a copy there"));
+}
+
+#[test]
 fn a_folder_that_holds_something_protected_is_neither_moved_nor_removed() {
     let (sandbox, _) = with(&["a/config", "b/x"]);
     let protected = Protected::default();

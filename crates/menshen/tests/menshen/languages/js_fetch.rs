@@ -40,7 +40,6 @@ fn server() -> Server {
             ("/large", _) => Reply::ok(vec![b'x'; (1 << 20) + 1]),
             ("/endless", _) => Reply::chunks(std::iter::repeat(vec![b'x'; 64 << 10])),
             ("/stalls", _) => Reply::ok("start\n").then_stall(),
-            ("/silent", _) => Reply::ok("").after(Duration::from_secs(600)),
             ("/together", _) => {
                 let twenty = Arc::clone(&twenty);
                 Reply::streamed(stream::once(async move {

@@ -98,6 +98,28 @@ async fn packages_are_found_by_nodes_rules_and_a_change_is_seen_through_the_cach
 }
 
 #[tokio::test]
+async fn a_file_is_commonjs_by_what_it_uses_and_not_by_what_it_mentions() {
+    let app = App::new();
+    for (code, expected) in [
+        (
+            "// require('a')\nglobalThis.value = 'module.exports';",
+            "module.exports",
+        ),
+        (
+            "const exports = { a: 'own' }; globalThis.value = exports.a;",
+            "own",
+        ),
+        ("exports['a'] = 1;", "it is CommonJS"),
+        ("require ('a');", "it is CommonJS"),
+    ] {
+        let main = format!("import './effect.js'; {TOOL}");
+        let entry = folder(&app, &[("tool.js", &main), ("effect.js", code)]);
+        let said = outcome(&app, Source::file(entry)).await;
+        assert!(said.contains(expected), "{code}: {said}");
+    }
+}
+
+#[tokio::test]
 async fn importing_is_no_way_to_read() {
     const PRIVATE: &str = "export default 'PRIVATE';";
     let app = App::new();
@@ -246,7 +268,8 @@ async fn pins_and_trust_cover_what_is_imported_and_no_plugin_can_change_it() {
     assert_eq!(outcome(&app, discover().sources().remove(0)).await, "first");
 
     // This host knows of one script from the project's config, and of one that has never loaded.
-    app.sandbox.write("own/new.js", "import './part.js';");
+    app.sandbox
+        .write("own/new.js", "import './part.js'; import './missing.js';");
     app.sandbox.write("own/part.js", "export {};");
     app.sandbox.write("package.json", "{");
     let entry = format!(
@@ -260,7 +283,7 @@ async fn pins_and_trust_cover_what_is_imported_and_no_plugin_can_change_it() {
         .cache_dir(menshen_testkit::cache_dir());
     let writer = super::tool("ctx.fs.write(args, '')").allow("fs:write(path=.)");
     let writer = other.build().unwrap().load(writer).await.unwrap();
-    for path in ["lib.js", "lib.ts", "own/part.js"] {
+    for path in ["lib.js", "lib.ts", "own/part.js", "own/missing.js"] {
         assert!(
             fails(&writer, "t", Value::from(path))
                 .await

@@ -164,10 +164,11 @@ async fn intl_formats_and_sorts_as_in_american_english() {
 async fn an_anchored_regex_means_what_it_did() {
     check(&[
         (r"return [/^a|b/, /(^a)?b/, /^a|^b/, /(?:^a|b)/, /^b/m, /[^a]/, /(^a|c)*b/, /^[(]|b/, /^\(|b/, /(?!^)b/].map((it) => +it.test('\nb'))", "[1,1,0,1,1,1,1,1,1,1]"),
+        (r"return [/(?<n>^a|b)/, /(?<n>^a)?b/, /(?<!>^a)b/, /(?<=^\n)b/, /^[[]|b/, /^[[a]\(]|b/v, /^[[a]b]/v].map((it) => +it.test('\nb'))", "[1,1,1,1,1,1,0]"),
         ("const regex = /^a/; regex.lastIndex = 1; return [regex.test('aa'), regex.lastIndex, regex.flags, regex.sticky]", r#"[true,1,"",false]"#),
         ("return ['aaa'.replace(/^a/g, 'b'), 'aba'.split(/^a/), 'ab'.match(/^(?<first>a)/).groups.first]", r#"["baa",["","ba"],"a"]"#),
         // Were each position tried, this would take hours, and end at the deadline.
-        ("const text = 'x'.repeat(1 << 22); let found = 0; for (let i = 0; i < 1e5; i++) found += /^#|^(?:a|b)/.test(text); return found", "0"),
+        ("const text = 'x'.repeat(1 << 22); let found = 0; for (let i = 0; i < 1e5; i++) found += /^#|^(?:a|b)/.test(text) + /(?<n>^[[a]b])/v.test(text); return found", "0"),
     ])
     .await;
 }
