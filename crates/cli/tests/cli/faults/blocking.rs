@@ -1,9 +1,11 @@
 //! Nothing blocks where no deadline or signal reaches.
 
 use std::fs::File;
+use std::sync::Arc;
 use std::{io, thread};
 
 use rustix::process::Signal;
+use signal_hook::flag::register_conditional_default;
 
 use crate::hosts::{Attempt, Cell, Checkpoint, Host, Loading, Trial, for_each, gives, script};
 
@@ -73,6 +75,8 @@ fn the_lines_that_nobody_read_in_time_are_dropped_and_counted() {
 
 #[test]
 fn a_signal_ends_a_host_whose_stderr_nobody_reads() {
+    // A script's background job ignores SIGINT. Its children would too, unless it has a handler.
+    register_conditional_default(Signal::INT.as_raw(), Arc::new(true.into())).unwrap();
     let cases = Host::ALL.map(|host| [(host, Signal::TERM), (host, Signal::INT)]);
     for_each(cases.concat(), |(host, signal)| {
         let (mut trial, checkpoint) = (trial(host), Checkpoint::new());
