@@ -1,6 +1,6 @@
 //! Standard error, for a process that must go on when nobody reads it.
 //!
-//! A thread does the writing. While the reader keeps up, [`write`] waits for it, so that the lines
+//! A thread does the writing. While the reader keeps up, [`write()`] waits for it, so that the lines
 //! stay in order with other output. When it does not, they queue, and then are dropped and counted.
 
 use std::io::{self, Write};

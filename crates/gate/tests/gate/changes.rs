@@ -188,7 +188,7 @@ async fn a_move_makes_no_symlink_and_carries_off_nothing_that_is_protected() {
         "linked/a",
         "busy/.menshen-0.tmp",
     ] {
-        plugin.write(&format!("out/{file}"), "");
+        plugin.write(format!("out/{file}"), "");
     }
     plugin.write("out/.env", "A=hunter2hunter2");
     plugin.write("out/saved", "A=[secret]");

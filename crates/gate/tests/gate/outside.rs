@@ -27,10 +27,9 @@ async fn an_absolute_grant_opens_its_folder_less_what_is_protected() {
         &format!("fs:read(path={})", path("notes")),
         "fs:read(path=docs)",
     ]);
-    plugin
-        .gate
-        .protected()
-        .hide(path("notes/key").as_ref(), "the key");
+    for key in ["notes/key", "key"] {
+        plugin.gate.protected().hide(path(key).as_ref(), "the key");
+    }
     plugin.write("docs/a", "inside");
     plugin.write("top", "");
 
@@ -43,6 +42,7 @@ async fn an_absolute_grant_opens_its_folder_less_what_is_protected() {
             path("notes/key"),
             "off limits to every plugin, as part of the key".to_owned(),
         ),
+        (path("key"), "outside the workspace".to_owned()),
         (path("notes/link"), "leads outside the workspace".to_owned()),
         (
             path("notes/../private"),
@@ -52,7 +52,7 @@ async fn an_absolute_grant_opens_its_folder_less_what_is_protected() {
             path("notes2/a"),
             format!("fs:read(path={})", path("notes2/a")),
         ),
-        (path("notes/\0"), "no NUL".to_owned()),
+        (path("notes/\0/../a"), "no NUL".to_owned()),
         ("top".to_owned(), "fs:read(path=top)".to_owned()),
     ] {
         assert!(why(read(&name).await).contains(&expected), "{name}");
@@ -91,8 +91,8 @@ async fn the_whole_workspace_is_not_the_whole_disk() {
 
 #[tokio::test]
 async fn a_grant_above_the_workspace_covers_it_too() {
-    let plugin = Plugin::with(&["fs:read(path=/)"]);
-    plugin.write("a", "alpha");
+    let plugin = Plugin::with(&["fs:read(path=/)", "fs:write(path=.)"]);
+    plugin.ask("fs.write", json!(["a", "alpha"])).await.unwrap();
     assert_eq!(plugin.ask("fs.read", json!(["a"])).await.unwrap(), "alpha");
 
     let workspace = plugin.gate.workspace();

@@ -1,4 +1,4 @@
-//! The variables and values that no plugin gets.
+//! The paths, variables and values that no plugin gets.
 
 use menshen_gate::{Credential, Protected};
 use menshen_testkit::{Reply, Server};
@@ -71,6 +71,23 @@ fn a_variable_is_hidden_by_its_name_or_by_what_it_holds() {
     ] {
         let hides = protected.hides_variable(name.as_ref(), value.as_ref());
         assert_eq!(hides, is_hidden, "{name}={value}");
+    }
+}
+
+#[test]
+fn only_what_is_hidden_beneath_a_folder_counts_within_it() {
+    let (protected, temporary) = (Protected::default(), tempfile::tempdir().unwrap());
+    let home = temporary.path().canonicalize().unwrap();
+    let folder = home.join("plugin");
+    protected.hide(&home, "the home");
+    protected.hide(&folder.join("keys"), "a key");
+    protected.freeze(&folder.join("main.js"), "a plugin");
+    for (path, why) in [
+        ("lib.js", None),
+        ("main.js", None),
+        ("Keys/a", Some("a key")),
+    ] {
+        assert_eq!(protected.hides_within(&folder, &folder.join(path)), why);
     }
 }
 
