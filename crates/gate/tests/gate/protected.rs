@@ -1,7 +1,7 @@
 //! The paths, variables and values that no plugin gets.
 
 use menshen_gate::{Credential, Protected};
-use menshen_testkit::{Reply, Server};
+use menshen_testkit::{Reply, Sandbox, Server};
 use serde_json::json;
 
 use crate::support::{Plugin, why};
@@ -76,8 +76,8 @@ fn a_variable_is_hidden_by_its_name_or_by_what_it_holds() {
 
 #[test]
 fn only_what_is_hidden_beneath_a_folder_counts_within_it() {
-    let (protected, temporary) = (Protected::default(), tempfile::tempdir().unwrap());
-    let home = temporary.path().canonicalize().unwrap();
+    let (protected, sandbox) = (Protected::default(), Sandbox::new());
+    let home = sandbox.workspace();
     let folder = home.join("plugin");
     protected.hide(&home, "the home");
     protected.hide(&folder.join("keys"), "a key");
