@@ -9,7 +9,7 @@ use rquickjs::allocator::{Allocator, RustAllocator};
 
 /// How much of the stack in linear memory a script may use. Each call also takes native stack,
 /// which the host caps by trapping, so this must run out first.
-const STACK_BYTES: usize = 768 * 1024;
+const STACK_BYTES: usize = 928 * 1024;
 
 /// Set aside until memory runs out, as building an error and its backtrace takes some.
 const RESERVE_BYTES: usize = 256 * 1024;

@@ -173,9 +173,9 @@ async fn an_error_lists_the_calls_that_led_to_it() {
 }
 
 #[tokio::test]
-async fn recursion_has_room_for_two_thousand_calls() {
-    let depth = "const depth = (n) => (n ? depth(n - 1) + 1 : 0); return depth(2000);";
-    assert_eq!(App::new().eval(depth, &[]).await, "2000");
+async fn recursion_has_the_room_that_the_manual_states() {
+    let depth = "const depth = (n) => (n ? depth(n - 1) + 1 : 0); return depth(2800);";
+    assert_eq!(App::new().eval(depth, &[]).await, "2800");
 }
 
 /// Each body is stopped with this kind of error, on this line.
