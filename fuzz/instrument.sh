@@ -3,7 +3,7 @@
 case "$CARGO_PKG_NAME" in
 menshen-policy) level=2 ;;
 # These instantiate much of tokio and wasmtime, which takes minutes to optimise.
-menshen | menshen-fuzz | menshen-launcher) level=0 ;;
+menshen | menshen-console | menshen-fuzz | menshen-gate | menshen-launcher) level=0 ;;
 *) exec "$@" ;;
 esac
 exec "$@" -Copt-level="$level" -Cdebug-assertions -Coverflow-checks \

@@ -10,11 +10,18 @@
 
 mod arguments;
 mod capability;
+mod console;
 mod host;
 mod import;
 mod location;
 mod manifest;
+mod module;
+// What `files.rs` takes from the crate that it is written for.
+#[expect(dead_code, reason = "only a script on disk is read")]
+#[path = "../../crates/menshen/src/origin.rs"]
+mod origin;
 mod package;
+mod proxy;
 mod require;
 mod script;
 mod shell;
@@ -28,6 +35,7 @@ use std::io::{Cursor, Write};
 use std::sync::LazyLock;
 
 use menshen_policy::{Catalog, one_line};
+use tokio::runtime::{Builder, Runtime};
 use zip::write::{SimpleFileOptions, ZipWriter};
 
 /// Checks one input.
@@ -35,6 +43,8 @@ pub type Target = fn(&[u8]);
 
 static STANDARD: LazyLock<Catalog> = LazyLock::new(Catalog::standard);
 static LAUNCHER: LazyLock<Catalog> = LazyLock::new(menshen_launcher::catalog);
+static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_current_thread().enable_all().build().unwrap());
 
 /// The target whose seeds are in the folder `name`.
 ///
@@ -44,11 +54,14 @@ pub fn target(name: &str) -> Target {
     match name {
         "arguments" => |input| arguments::check(&String::from_utf8_lossy(input)),
         "capability" => |input| capability::check(&String::from_utf8_lossy(input)),
+        "console" => |input| console::check(&String::from_utf8_lossy(input)),
         "host" => |input| host::check(&String::from_utf8_lossy(input)),
         "import" => import::check,
         "location" => |input| location::check(&String::from_utf8_lossy(input)),
         "manifest" => |input| manifest::check(&String::from_utf8_lossy(input)),
+        "module" => |input| module::check(&String::from_utf8_lossy(input)),
         "package" => package::check,
+        "proxy" => proxy::check,
         "require" => |input| require::check(&String::from_utf8_lossy(input)),
         "script" => script::check,
         "shell" => |input| shell::check(&String::from_utf8_lossy(input)),
@@ -82,9 +95,24 @@ mod language {
     pub(crate) use menshen_launcher::Language;
 }
 
-/// What `mounted.rs` takes from the crate that it is written for.
+/// What `mounted.rs` and `origin.rs` take from the crate that they are written for.
 mod npm {
+    use std::path::PathBuf;
+
     pub(crate) use crate::require::archive::{Archive, Kind};
+
+    #[derive(Clone)]
+    pub(crate) enum Npm {}
+
+    impl Npm {
+        pub(crate) fn parse(spec: &str, _: impl FnOnce(&str) -> PathBuf) -> Result<Self, String> {
+            Err(format!("{spec} is not a script"))
+        }
+
+        pub(crate) fn written(&self) -> Option<String> {
+            match *self {}
+        }
+    }
 }
 
 /// What `encode.rs` takes from the crate that it is written for.

@@ -10,6 +10,11 @@ use crate::{STANDARD, assert_printable, zipped};
 const MANIFEST: &str =
     r#"{"id": "a.b", "name": "A", "version": "1", "author": "A", "apiVersion": "2.0"}"#;
 
+/// `files.rs` names this, to list a package's own files. The `module` target asks for no list.
+pub(crate) fn is_packed(_: &str) -> bool {
+    true
+}
+
 pub(crate) fn check(input: &[u8]) {
     check_zip(input);
     let paths = String::from_utf8_lossy(input);

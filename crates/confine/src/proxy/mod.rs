@@ -1,14 +1,14 @@
 //! A program's only way to the network. Each request and each tunnel passes the gate.
 
+mod messages;
+
 use std::convert::Infallible;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::{Method, Request, Response, StatusCode};
-use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full, Limited, StreamBody};
+use http::{Method, Request, Response};
+use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -16,10 +16,11 @@ use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use menshen_gate::effects::HttpRequest;
 use menshen_gate::{Caller, Outgoing, Permit, Tunnel};
-use menshen_policy::{Failure, FailureKind, one_line};
+use menshen_policy::Failure;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
+use self::messages::{Body, read, refusal};
 use crate::system::Inside;
 
 const OPERATION: &str = "http.request";
@@ -27,8 +28,6 @@ const OPERATION: &str = "http.request";
 const MAX_CONNECTIONS: usize = 128;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const AFTER_A_FAILED_ACCEPT: Duration = Duration::from_millis(100);
-
-type Body = UnsyncBoxBody<Bytes, Failure>;
 
 /// Where a `CONNECT` leads.
 enum Far {
@@ -185,43 +184,4 @@ async fn forward(request: Request<Incoming>, caller: &Caller) -> Result<Response
     response
         .body(StreamBody::new(pieces).boxed_unsync())
         .map_err(Failure::failed)
-}
-
-async fn read(request: Request<Incoming>, caller: &Caller) -> Result<Outgoing, Failure> {
-    let (head, body) = request.into_parts();
-    let mut outgoing = Outgoing::new(caller, head.method.as_str(), &head.uri.to_string())?;
-    for (name, value) in head
-        .headers
-        .iter()
-        .filter(|it| it.0 != "expect" && !Outgoing::is_reserved(it.0.as_str()))
-    {
-        outgoing = outgoing.header(name.as_str(), value.as_bytes())?;
-    }
-    // Or a program with no grant could fill the host's memory with bodies.
-    if !outgoing.is_granted(caller) {
-        return Ok(outgoing);
-    }
-    let body = Limited::new(body, Outgoing::MAX_BODY_BYTES).collect().await;
-    let too_large = |why| {
-        Failure::limit(format!(
-            "a body sent over http is at most {} MiB: {why}",
-            Outgoing::MAX_BODY_BYTES >> 20
-        ))
-    };
-    outgoing.body(body.map_err(too_large)?.to_bytes())
-}
-
-fn refusal(failure: &Failure) -> Response<Body> {
-    let text = format!("menshen: {}\n", one_line(&failure.to_string()));
-    let mut response = Response::new(
-        Full::from(text)
-            .map_err(|never| match never {})
-            .boxed_unsync(),
-    );
-    *response.status_mut() = match failure.kind() {
-        FailureKind::Denied | FailureKind::Unavailable => StatusCode::FORBIDDEN,
-        FailureKind::Invalid => StatusCode::BAD_REQUEST,
-        _ => StatusCode::BAD_GATEWAY,
-    };
-    response
 }
