@@ -18,7 +18,7 @@ export default [
     // These run in Node, and hand functions to a browser.
   { files: ["crates/console/web/**/*.mjs", "bench/console/*"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   { files: ["plugins/launcher/*/page/*"], languageOptions: { globals: { ...globals.browser, starcloud: "readonly" } } },
-  ...typescript.config({ files: ["crates/console/web/src/**/*.{ts,tsx}"], extends: [typescript.configs.recommended] }),
+  ...typescript.config({ files: ["crates/console/web/src/**/*.{ts,tsx}", "crates/cli/**/*.ts"], extends: [typescript.configs.recommended] }),
   ...typescript.config({
     files: ["guests/**/*.ts"],
     extends: [typescript.configs.recommended],

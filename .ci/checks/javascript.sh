@@ -28,7 +28,7 @@ npm install --silent --prefix "$linter" eslint@10.17.0 @eslint/js@10.0.1 globals
 export PATH=$tools/node_modules/.bin:$linter/node_modules/.bin:$root/target/debug:$PATH
 # A config finds its imports beside itself.
 cp eslint.config.mjs "$linter"
-git ls-files -z '*.js' '*.mjs' '*.cjs' 'guests/*.ts' 'crates/console/*.ts' '*.tsx' ':!crates/console/assets' |
+git ls-files -z '*.js' '*.mjs' '*.cjs' 'guests/*.ts' 'crates/cli/*.ts' 'crates/console/*.ts' '*.tsx' ':!crates/console/assets' |
     xargs -0 eslint --config "$linter/eslint.config.mjs" --max-warnings 0
 npm ci --silent --prefix crates/console/web
 # The template's types arrive with `menshen new`, so it is checked below.
@@ -39,14 +39,15 @@ trap 'rm -rf "$scratch"' EXIT
 export MENSHEN_HOME=$scratch/home MENSHEN_CACHE_DIR=$root/target/debug/test-cache
 
 echo "A new plugin"
-cd "$scratch"
-menshen new --lang js "My Plugin"
-menshen build "My Plugin"
-cd "My Plugin"
-tsc --project jsconfig.json
-printf 'pets:\n  - cat\n' > pets.yaml
-expect 0 'Hello, Ada!' menshen call --config config.toml greet '{"name": "Ada"}'
-expect 0 2 menshen call --config config.toml lines '{"path": "pets.yaml"}'
+for language in ts js; do
+    menshen new --lang $language "$scratch/$language/My Plugin"
+    menshen build "$scratch/$language/My Plugin"
+    cd "$scratch/$language/My Plugin"
+    tsc --project ${language}config.json
+    printf 'pets:\n  - cat\n' > pets.yaml
+    expect 0 'Hello, Ada!' menshen call --config config.toml greet '{"name": "Ada"}'
+    expect 0 2 menshen call --config config.toml lines '{"path": "pets.yaml"}'
+done
 
 echo "The guide's npm package"
 block() {

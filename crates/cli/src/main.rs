@@ -49,7 +49,7 @@ enum Command {
     Import(import::Args),
     /// See and steer the plugins in your browser
     Console(console::Args),
-    /// Start a plugin in Rust, JavaScript or Python
+    /// Start a plugin in Rust, JavaScript, TypeScript or Python
     New(new::Args),
     /// Turn a plugin's source into a component, and check that it loads
     Build(build::Args),

@@ -110,6 +110,7 @@ impl Function {
                     argument.clone_from(default);
                 }
                 _ if fits => {}
+                _ if index >= given => return Err(format!("`{}` is missing", name.0)),
                 _ => return Err(format!("`{}` must be {hint}", name.0)),
             }
         }

@@ -85,7 +85,7 @@ def test_arguments_must_fit_the_type_hints() -> None:
     assert attempt(plugin, "app.run", ["a"]) == {"reply": [["a"], None, 7]}
     assert attempt(plugin, "app.run", [], {"a": 1}, None) == {"reply": [[], {"a": 1}, None]}
     wrong: list[tuple[list[object], str]] = [
-        ([], "`tags` must be list[str]"),
+        ([], "`tags` is missing"),
         ([["a", 1]], "`tags` must be list[str]"),
         ([[], {"a": "1"}], "`scores` must be"),
         ([[], None, 1.5], "`limit` must be"),

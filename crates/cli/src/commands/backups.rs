@@ -54,6 +54,7 @@ pub(super) fn run(Args { game_dir, action }: Args) -> anyhow::Result<Status> {
         Action::Restore { name } => {
             let launcher = Launcher::builder(&home).build()?;
             launcher.host().protect(&config);
+            check_is_no_world(name.trim(), &folder.list_backups().unwrap_or_default())?;
             let kept = folder.restore_backup(name.trim(), launcher.host().protected())?;
             let kept = kept.map(|it| format!(" The world that it replaced is in {it}."));
             terminal::print(&one_line(&format!(
@@ -63,6 +64,21 @@ pub(super) fn run(Args { game_dir, action }: Args) -> anyhow::Result<Status> {
         }
     }
     Ok(Status::Worked)
+}
+
+/// A player who names a world is shown its backups, since the newest may be of the damaged world.
+fn check_is_no_world(name: &str, backups: &[Backup]) -> anyhow::Result<()> {
+    let of_the_world = backups
+        .iter()
+        .filter(|it| it.world().eq_ignore_ascii_case(name));
+    let choices = String::from_iter(of_the_world.map(describe));
+    anyhow::ensure!(
+        choices.is_empty() || backups.iter().any(|it| it.name() == name),
+        "{} is a world; name one of its backups, which are listed oldest first:\n{}",
+        one_line(name),
+        choices.trim_end()
+    );
+    Ok(())
 }
 
 fn describe(backup: &Backup) -> String {

@@ -13,6 +13,7 @@ use crate::terminal;
 
 static RUST: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/rust");
 static JS: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/js");
+static TS: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/ts");
 static PYTHON: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/python");
 
 /// Keeps an id, with its prefix, within a manifest's 64 characters.
@@ -33,6 +34,8 @@ enum Language {
     Rust,
     #[value(alias = "javascript")]
     Js,
+    #[value(alias = "typescript")]
+    Ts,
     #[value(alias = "py")]
     Python,
 }
@@ -41,6 +44,7 @@ pub(crate) fn run(Args { lang, dir }: Args) -> anyhow::Result<Status> {
     let (template, sdk, source, build) = match lang {
         Language::Rust => (&RUST, sdk::RUST, "src/lib.rs", "  menshen build\n"),
         Language::Js => (&JS, sdk::JS, "main.js", ""),
+        Language::Ts => (&TS, sdk::JS, "main.ts", ""),
         Language::Python => (&PYTHON, sdk::PYTHON, "main.py", "  menshen build\n"),
     };
     let mut all = files(&dir, template);

@@ -36,6 +36,7 @@ fn each_language_gets_source_a_config_a_readme_and_a_manifest() {
     for (lang, source) in [
         ("rust", "src/lib.rs"),
         ("js", "main.js"),
+        ("ts", "main.ts"),
         ("Python", "main.py"),
     ] {
         let menshen = started(lang);

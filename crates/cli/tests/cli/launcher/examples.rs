@@ -130,6 +130,7 @@ fn the_last_good_backup_outlasts_any_crashes_and_the_player_can_restore_it() {
     backups(&["restore", "absent.zip"])
         .exits(2)
         .reports("no such backup");
+    backups(&["restore", "sky"]).exits(2).reports(good);
     backups(&["restore", good])
         .success()
         .prints("The world that it replaced is in");
