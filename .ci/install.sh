@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the committed tree from Git and from its packaged crates, and tries each binary elsewhere.
 set -euo pipefail
-cd "$(dirname "$0")/../.."
+cd "$(dirname "$0")/.."
 root=$PWD
 . .ci/expect.sh
 
