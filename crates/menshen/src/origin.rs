@@ -1,7 +1,7 @@
 //! Where a plugin's code comes from, and reading it.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -116,9 +116,11 @@ impl Origin {
             return Ok(self.read()?.fingerprint());
         };
         let mut hasher = blake3::Hasher::new();
+        // Unlike the hasher's own, this buffer is not zeroed, so a small file touches little of it.
         disk::open_bounded(path, MAX_PLUGIN_BYTES)
-            .and_then(|file| hasher.update_reader(file.take(MAX_PLUGIN_BYTES + 1)))
-            .map(|hasher| hasher.finalize().into())
+            .map(|file| BufReader::with_capacity(64 << 10, file.take(MAX_PLUGIN_BYTES + 1)))
+            .and_then(|mut file| io::copy(&mut file, &mut hasher))
+            .map(|_| hasher.finalize().into())
             .map_err(|error| cannot_read(path, &error))
     }
 }

@@ -181,12 +181,15 @@ fn the_cache_is_used_and_read_only_and_a_damaged_entry_is_replaced() {
         .unwrap()
         .unwrap()
         .path();
-    let (whole, written) = (
-        fs::read(&path).unwrap(),
-        path.metadata().unwrap().modified().unwrap(),
-    );
+    let identity = || {
+        cfg_select! {
+            unix => std::os::unix::fs::MetadataExt::ino(&path.metadata().unwrap()),
+            _ => path.metadata().unwrap().modified().unwrap(),
+        }
+    };
+    let (whole, written) = (fs::read(&path).unwrap(), identity());
     call();
-    assert_eq!(path.metadata().unwrap().modified().unwrap(), written);
+    assert_eq!(identity(), written);
     // A running host has it mapped, and would crash if it were overwritten.
     assert!(cfg!(windows) || path.metadata().unwrap().permissions().readonly());
     let mut flipped = whole.clone();

@@ -1,9 +1,9 @@
 //! Compiled components and scripts on disk. A damaged entry is compiled again, and a cache that cannot be
 //! written only costs time.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use super::ChildCompiler;
+use super::{ChildCompiler, checksum};
 use crate::origin::Fingerprint;
 
 const MAX_CACHE_BYTES: u64 = 2 << 30;
@@ -23,7 +23,6 @@ const EXTENSION: &str = "cwasm";
 const MEMO_EXTENSION: &str = "failed";
 const DATA_EXTENSION: &str = "data";
 const MAX_MEMO_BYTES: u64 = 4096;
-const CHECKSUM_BYTES: usize = size_of::<u32>();
 
 /// An entry is wasmtime's own artifact followed by its CRC-32.
 pub(super) struct Cache {
@@ -46,14 +45,14 @@ impl Cache {
 
     pub(super) fn load(&self, engine: &Engine, fingerprint: &Fingerprint) -> Option<Component> {
         let path = self.path(fingerprint);
-        if !is_intact(&disk::open_bounded(&path, MAX_CACHE_BYTES).ok()?).ok()? {
+        if !checksum::is_intact(&disk::open_bounded(&path, MAX_CACHE_BYTES).ok()?).ok()? {
             return None;
         }
         #[expect(
             unsafe_code,
             reason = "mapping compiled code is what makes a warm start fast"
         )]
-        // SAFETY: the entry is an artifact that `store` wrote, as its checksum shows. Its folder is
+        // SAFETY: the entry is an artifact that `store` wrote, as its checksum has shown. Its folder is
         // private to this user and off limits to plugins, and entries are read-only and are
         // replaced by rename.
         unsafe {
@@ -76,8 +75,12 @@ impl Cache {
         // SAFETY: the artifact is what `precompile_component` returned, in this process or in a
         // child that runs the same program.
         let component = unsafe { Component::deserialize(engine, artifact) }?;
-        let checksum = crc32fast::hash(artifact).to_le_bytes();
-        let _ = store(&self.path(fingerprint), &[artifact, &checksum]).and_then(|()| self.trim());
+        let path = self.path(fingerprint);
+        if store(&path, &[artifact, &checksum::of(artifact)]).is_ok() {
+            // The first check waits for the disk, which the next start then need not do.
+            let _ = fs::File::open(path).and_then(|entry| checksum::is_intact(&entry));
+            let _ = self.trim();
+        }
         Ok(component)
     }
 
@@ -85,14 +88,13 @@ impl Cache {
     pub(super) fn recall<T: DeserializeOwned>(&self, key: &Fingerprint) -> Option<T> {
         let entry = disk::read_bounded(&self.data_path(key), MAX_CACHE_BYTES).ok()?;
         let (data, checksum) = entry.split_last_chunk()?;
-        (crc32fast::hash(data).to_le_bytes() == *checksum)
-            .then(|| postcard::from_bytes(data).ok())?
+        (checksum::of(data) == *checksum).then(|| postcard::from_bytes(data).ok())?
     }
 
     /// Keeps something that took long to work out. `key` must cover all that it depends on.
     pub(super) fn keep(&self, key: &Fingerprint, value: &impl Serialize) {
         if let Ok(data) = postcard::to_allocvec(value) {
-            let checksum = crc32fast::hash(&data).to_le_bytes();
+            let checksum = checksum::of(&data);
             let before = self.kept_bytes.fetch_add(data.len() as u64, Relaxed);
             let is_due =
                 before == 0 || before % TRIM_EVERY_BYTES + data.len() as u64 >= TRIM_EVERY_BYTES;
@@ -176,18 +178,4 @@ fn store(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     let mut draft = draft.suffix(&format!(".{EXTENSION}")).tempfile_in(dir)?;
     parts.iter().try_for_each(|part| draft.write_all(part))?;
     crate::draft::persist(draft, path).map(drop)
-}
-
-fn is_intact(mut file: &File) -> io::Result<bool> {
-    let length = file.metadata()?.len().saturating_sub(CHECKSUM_BYTES as u64);
-    let mut artifact = BufReader::with_capacity(64 << 10, file.take(length));
-    let mut checksum = crc32fast::Hasher::new();
-    while let chunk @ [_, ..] = artifact.fill_buf()? {
-        checksum.update(chunk);
-        let read = chunk.len();
-        artifact.consume(read);
-    }
-    let mut expected = [0; CHECKSUM_BYTES];
-    file.read_exact(&mut expected)?;
-    Ok(checksum.finalize().to_le_bytes() == expected)
 }

@@ -1,6 +1,7 @@
 //! Everything that touches wasmtime.
 
 mod cache;
+mod checksum;
 mod child;
 mod compile;
 mod guest;
