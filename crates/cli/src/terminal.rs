@@ -64,14 +64,32 @@ pub(crate) fn print(text: &str) -> anyhow::Result<()> {
 
 /// A plugin's result on stdout. A pipe gets it unchanged, since it may be a file's new contents.
 pub(crate) async fn content(text: String) -> anyhow::Result<()> {
-    in_background(move || {
-        if io::stdout().is_terminal() {
-            write_stdout(&forgery::defuse(&printable(&text)))
-        } else {
-            write_stdout(&text)
+    let text = match io::stdout().is_terminal() {
+        true => forgery::defuse(&printable(&text)),
+        false => text,
+    };
+    let mut line = as_line(text).into_bytes();
+    // Starting a thread would be a twentieth of a short call's time.
+    line.drain(..write_without_waiting(&line));
+    match line.is_empty() {
+        true => Ok(()),
+        false => in_background(move || write_bytes(&line)).await,
+    }
+}
+
+/// Returns how much stdout took, which is nothing where the system cannot promise not to wait.
+fn write_without_waiting(bytes: &[u8]) -> usize {
+    cfg_select! {
+        target_os = "linux" => {
+            const AT_ITS_POSITION: u64 = u64::MAX;
+            let (bytes, flags) = ([io::IoSlice::new(bytes)], rustix::io::ReadWriteFlags::NOWAIT);
+            rustix::io::pwritev2(io::stdout(), &bytes, AT_ITS_POSITION, flags).unwrap_or(0)
         }
-    })
-    .await
+        _ => {
+            let _ = bytes;
+            0
+        }
+    }
 }
 
 /// The same for a result that says what went wrong.
@@ -117,13 +135,19 @@ pub(crate) fn safe_json(text: &str) -> String {
 }
 
 fn write_stdout(text: &str) -> anyhow::Result<()> {
-    let ending = if text.is_empty() || text.ends_with('\n') {
-        ""
-    } else {
-        "\n"
-    };
+    write_bytes(as_line(text.to_owned()).as_bytes())
+}
+
+fn as_line(text: String) -> String {
+    match text.is_empty() || text.ends_with('\n') {
+        true => text,
+        false => text + "\n",
+    }
+}
+
+fn write_bytes(bytes: &[u8]) -> anyhow::Result<()> {
     let mut stdout = io::stdout().lock();
-    match write!(stdout, "{text}{ending}").and_then(|()| stdout.flush()) {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         // A reader such as `head` has had enough.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),

@@ -16,6 +16,7 @@ use crate::terminal;
 pub(super) const MANAGE: &str = "menshen launcher plugin";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Install and manage launcher plugins
     Plugin(plugin::Args),

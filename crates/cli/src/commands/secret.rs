@@ -9,6 +9,7 @@ use super::Status;
 use crate::terminal;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Keep a value, which is asked for on the terminal or read from stdin
     Set {

@@ -1,6 +1,8 @@
 //! Nothing that a host waits for holds back its answer, or outlasts a signal.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -88,6 +90,25 @@ fn a_signal_is_heard_while_nobody_reads_the_result() {
     call.stdin(arguments.unwrap()).stdout(Stdio::piped());
     let mut child = call.spawn().unwrap();
     read_one_byte(&mut child);
+    assert_eq!(terminate(child), Some(143));
+}
+
+#[test]
+fn a_signal_is_heard_while_a_short_result_waits_for_room() {
+    let (_unread, mut full) = UnixStream::pair().unwrap();
+    full.set_nonblocking(true).unwrap();
+    while full.write(b"x").is_ok() {}
+    full.set_nonblocking(false).unwrap();
+
+    let menshen = Menshen::new();
+    let script =
+        "menshen.tool({ name: 'a', description: 'A', run() { console.error('ran'); return 'b' } })";
+    menshen.write("a.js", script);
+    let mut call = menshen.command(&["call", "--plugin", "a.js", "a"]);
+    call.stdout(OwnedFd::from(full)).stderr(Stdio::piped());
+    let mut child = call.spawn().unwrap();
+    let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(said.any(|line| line.unwrap().ends_with("ran")));
     assert_eq!(terminate(child), Some(143));
 }
 
