@@ -1,4 +1,4 @@
-//! What a native program sends to the proxy. The requests are read and judged, and never sent.
+//! Plain HTTP from a native program to the proxy. The requests are read and judged, and never sent.
 
 // It is private to its crate.
 #[path = "../../crates/confine/src/proxy/messages.rs"]
