@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -55,6 +56,21 @@ def compare(
     )
 
 
+def dependencies() -> list[Path]:
+    """The folders of the crates that Menshen is built from, so that every machine reads the same."""
+    command = ["cargo", "metadata", "--format-version=1", "--filter-platform=host-tuple"]
+    packages = json.loads(subprocess.check_output(command, cwd=REPOSITORY))["packages"]
+    return [Path(it["manifest_path"]).parent for it in packages if it["source"]]
+
+
+def bubblewrap_with_a_filter(scratch: Path) -> list[str]:
+    """The filter is one instruction that allows every system call, so none can cost less."""
+    bpf_return, seccomp_allow = 0x06, 0x7FFF_0000
+    program = scratch / "allow.bpf"
+    program.write_bytes(struct.pack("HBBI", bpf_return, 0, 0, seccomp_allow))
+    return ["sh", "-c", 'exec "$@" 3< "$0"', str(program), *BUBBLEWRAP, "--seccomp", "3"]
+
+
 def main(menshen: str, srt: str, scratch: Path) -> None:
     os.environ["MENSHEN_HOME"] = str(scratch / "home")
     (scratch / "work").mkdir()
@@ -78,19 +94,21 @@ def main(menshen: str, srt: str, scratch: Path) -> None:
         15,
     )
 
-    # The sources of every crate that cargo has fetched.
-    os.chdir(Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo")) / "registry/src")
-    grep = ["grep", "-rc", "unsafe fn", "."]
+    crates = dependencies()
+    os.chdir(crates[0].parent)
+    grep = ["grep", "-rc", "unsafe fn", *(it.name for it in crates)]
     compare("A short `grep -r`, beside an unconfined one", confined(["fs:read"], grep), grep, 101)
-    longer = [*grep, *["."] * 4]
-    compare("A long `grep -r`", confined(["fs:read"], longer), longer, 31)
+    filtered = [*bubblewrap_with_a_filter(scratch), *grep]
+    compare("The same, beside bubblewrap with a filter", confined(["fs:read"], grep), filtered, 51)
+    longer = [*grep, *[it.name for it in crates] * 4]
+    compare("A long `grep -r`, beside an unconfined one", confined(["fs:read"], longer), longer, 31)
 
     os.chdir(scratch / "work")
     subprocess.run(f"git -C '{REPOSITORY}' archive HEAD | tar -x", shell=True, check=True)
     check = ["cargo", "check", "--quiet", "--offline", "--package", "toml_edit"]
     grants = ["fs:read", "fs:write(path=., allow_delete)"]
     compare(
-        "A cold `cargo check`",
+        "A cold `cargo check`, beside an unconfined one",
         confined(grants, check),
         check,
         31,
