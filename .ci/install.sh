@@ -20,7 +20,7 @@ try() {
     echo '# A heading' > notes.md
     expect 0 'A heading' "$menshen" call --plugin outline.wasm --allow fs:read outline '{"path": "notes.md"}'
     expect 1 '--allow' "$menshen" call --plugin outline.wasm outline '{"path": "notes.md"}'
-    for language in js python rust; do
+    for language in js ts python rust; do
         "$menshen" new --lang $language $language > /dev/null
     done
     expect 0 'Hello, Ada!' "$menshen" call --config js/config.toml greet '{"name": "Ada"}'

@@ -99,6 +99,9 @@ def test_a_host_is_reached_only_once_it_is_granted(machine, serve):
     assert ("--sandbox-allow" in model.results[0], site.requests) == (True, [])
     machine.menshen(*model.flags, "--sandbox-allow", "network:host=127.0.0.1", "-p", "Go")
     assert model.results == ["hello"]
+    machine.configure("sandbox = true\nsandbox_grants = ['network:host=127.0.0.1']")
+    machine.menshen(*model.flags, "-p", "Go").check_returncode()
+    assert len(site.requests) == 2
 
 
 def test_a_host_is_reached_only_once_it_is_approved_in_a_dialog(machine, serve):

@@ -139,6 +139,8 @@ def test_a_virtual_environment_under_the_home_folder_needs_no_grant(machine):
     result = machine.run([], "tool")
     assert result.stdout.startswith("imported"), result.stderr
     assert "pip.conf" not in result.stdout
+    listed = machine.menshen("run", "--trace", "tool").stderr
+    assert f"its installation, which it can read: {machine.home}/venv/lib\n" in listed
 
 
 def test_it_cannot_read_what_the_system_keeps_from_other_users(machine):

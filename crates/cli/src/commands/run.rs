@@ -30,7 +30,7 @@ pub(crate) struct Args {
     /// Start in this folder, which file grants open
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
-    /// Print each of the gate's decisions
+    /// Print the program's installation, and each of the gate's decisions
     #[arg(long)]
     trace: bool,
     /// The program and its arguments
@@ -63,6 +63,14 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
         .fold(Program::new(name).args(rest), |it, limit| {
             it.memory_mb(limit.get())
         });
+
+    if args.trace
+        && let Ok(installation) = program.installation(host.workspace().root())
+    {
+        for path in installation.paths().map(|it| it.display()) {
+            terminal::note(format_args!("its installation, which it can read: {path}"));
+        }
+    }
 
     let (call, mut signals) = (sandbox.enter(), Relay::catch()?);
     let refusals = Refusals::watch(&call);

@@ -233,3 +233,12 @@ fn the_help_has_every_command_under_a_heading() {
         assert!(help.contains(&format!("  {name:<11}  {about}\n")), "{own}");
     }
 }
+
+#[cfg(not(target_os = "linux"))]
+#[test]
+fn a_native_program_is_refused_where_nothing_can_confine_it() {
+    Menshen::new()
+        .run(&["run", "--", "hostname"])
+        .exits(2)
+        .reports("only Linux can hold one to its grants");
+}

@@ -206,7 +206,8 @@ fn start_up_warnings_name_the_plugin() {
             .run(&["call", "echo"]);
     run.success()
         .reports("menshen: warning: probe: may reach any host")
-        .reports("menshen: warning: probe: DANGER: has bash");
+        .reports("menshen: warning: probe: DANGER: has bash")
+        .reports("process:run(program=NAME)");
 }
 
 #[test]
