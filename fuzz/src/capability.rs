@@ -25,8 +25,8 @@ pub(crate) fn parse(catalog: &Catalog, text: &str) -> Option<Capability> {
     assert!(capability.covers(&capability), "{capability}");
     assert!(capability.risk() >= capability.spec().risk());
     if let Some(path) = capability.get("path") {
-        let stays_inside = |part| !matches!(part, "" | "..");
-        assert!(path.split('/').all(stays_inside), "{capability}");
+        let climbs = path.split('/').any(|part| part == "..");
+        assert!(!climbs && !path.contains("//"), "{capability}");
     }
     Some(capability)
 }
@@ -44,11 +44,20 @@ fn check_pair(one: &Capability, other: &Capability, all: &[Capability]) {
 
     if let Some(path) = other.get("path").filter(|_| one.name() == other.name()) {
         let folder = one.get("path").unwrap_or_else(|| ".".into());
-        let inside = folder == "." || std::path::Path::new(&path).starts_with(&folder);
+        let inside = match folder.as_str() {
+            "." => is_in_the_workspace(&path),
+            _ => std::path::Path::new(&path).starts_with(&folder),
+        };
         let grants = Grants::new(FrontEnd::Code, approved).unwrap();
         let need = Need::new(one.name()).with("path", &path);
         assert_eq!(grants.decide(&need).is_some(), inside, "{one}, {need}");
         let has_flags = one.has("allow_delete") || !other.has("allow_delete");
         assert_eq!(covers, inside && has_flags, "{one}, {other}");
     }
+}
+
+fn is_in_the_workspace(path: &str) -> bool {
+    let first = path.split('/').next().unwrap_or_default();
+    let is_a_drive = matches!(first.as_bytes(), [letter, b':'] if letter.is_ascii_alphabetic());
+    !(matches!(first, "" | "~") || is_a_drive)
 }
