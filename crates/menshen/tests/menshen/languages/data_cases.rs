@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::stream;
 use menshen::{Plugin, Source};
@@ -119,8 +120,16 @@ async fn passes(guest: Source) {
         assert!(why.contains(expected), "{step}: {why}");
     }
     assert_eq!(written("out/old").unwrap(), b"old");
-    let names = fs::read_dir(app.sandbox.workspace().join("out")).unwrap();
-    assert_eq!(names.count(), ["c", "d", "e", "new", "old"].len());
+    let (out, kept) = (
+        app.sandbox.workspace().join("out"),
+        ["c", "d", "e", "new", "old"],
+    );
+    let (names, began) = (|| fs::read_dir(&out).unwrap().count(), Instant::now());
+    // Windows may list a removed draft until the write that has it open has ended.
+    while cfg!(windows) && names() > kept.len() && began.elapsed().as_secs() < 60 {
+        std::thread::yield_now();
+    }
+    assert_eq!(names(), kept.len());
 
     app.sandbox.write("a.png", [0x00, 0x80, 0xff, 0x41]);
     let reports = Arc::new(Mutex::new(Vec::new()));
