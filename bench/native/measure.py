@@ -101,7 +101,7 @@ def main(menshen: str, srt: str, scratch: Path) -> None:
     filtered = [*bubblewrap_with_a_filter(scratch), *grep]
     compare("The same, beside bubblewrap with a filter", confined(["fs:read"], grep), filtered, 51)
     longer = [*grep, *[it.name for it in crates] * 4]
-    compare("A long `grep -r`, beside an unconfined one", confined(["fs:read"], longer), longer, 31)
+    compare("A long `grep -r`, beside an unconfined one", confined(["fs:read"], longer), longer, 51)
 
     os.chdir(scratch / "work")
     subprocess.run(f"git -C '{REPOSITORY}' archive HEAD | tar -x", shell=True, check=True)
