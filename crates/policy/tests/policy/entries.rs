@@ -247,3 +247,68 @@ fn an_entry_finds_its_own_table_among_entries_of_one_path() {
     let entries = Entry::all_in(&file).unwrap();
     assert_eq!(entries[1].table_in(&file)["memory_mb"], 2.into());
 }
+
+#[test]
+fn an_entry_names_a_file_an_npm_package_or_a_command() {
+    let origin = |keys: &str| {
+        let entries = Entry::all_in(&file(&format!("[[extensions]]\n{keys}")));
+        entries.map(|entries| entries[0].origin().get_ref().clone())
+    };
+    for keys in ["path = 'a'", "npm = 'a'", "command = ['a', 'b']"] {
+        assert_eq!(origin(keys).unwrap(), "a");
+    }
+    let pinned = format!("command = ['a']\nsha256 = '{}'", "0".repeat(64));
+    for (keys, words) in [
+        ("command = ['a']\nnpm = 'a'", "has no `path` or `npm`"),
+        ("command = ['a']\npath = 'a'", "has no `path` or `npm`"),
+        (&pinned, "cannot pin a native program"),
+        ("command = []", "names no program"),
+        ("command = [' ']", "names no program"),
+        ("npm = 'a'\npath = 'a'", "not both"),
+        ("npm = ' '", "`npm` is empty"),
+    ] {
+        let error = origin(keys).unwrap_err().to_string();
+        assert!(error.contains(words), "{keys}: {error}");
+    }
+}
+
+#[test]
+fn a_packages_table_is_an_entry_with_its_id_as_the_path() {
+    let text = "[packages.'com.a']\nallow_fs = true\n[packages.'game/com.a']\nmemory_mb = 1";
+    let tables = Entry::packages_in(&file(text)).unwrap();
+    assert_eq!(
+        Vec::from_iter(tables.iter().map(|it| it.path.get_ref())),
+        ["com.a", "game/com.a"]
+    );
+    assert!(Entry::packages_in(&file("")).unwrap().is_empty());
+
+    for (text, words) in [
+        ("[packages.com.a]", "write the whole id in quotes"),
+        ("[packages.'com.a']\n[packages.' COM.a']", "has two tables"),
+        ("[packages.'com.a']\npath = 'a'", "`path` in [packages]"),
+    ] {
+        let error = Entry::packages_in(&file(text)).unwrap_err().to_string();
+        assert!(error.contains(words), "{text}: {error}");
+    }
+}
+
+#[test]
+fn a_secret_with_a_stand_in_is_the_same_in_code_and_in_a_config() {
+    let text = "[[extensions]]\nnpm = 'a'\nsecrets = [{ env = 'E', as = 'V', host = 'a.test' }]";
+    assert_eq!(
+        Entry::all_in(&file(text)).unwrap()[0].secrets,
+        [Secret::standing_in("E", "V", "a.test")]
+    );
+}
+
+#[test]
+fn the_strings_of_a_damaged_file_are_still_found() {
+    let text = "a = 'x'\nn = 1\n[b]\nc = ['y', { d = 'z' }]\n";
+    assert_eq!(file(text).most_values(), 8);
+    for (text, is_valid) in [(text.to_owned(), true), (format!("{text}oops"), false)] {
+        let mut found = Vec::new();
+        let note = |keys: &[&str], text: &str| found.push(format!("{}={text}", keys.join(".")));
+        assert_eq!(file(&text).visit_strings(note), is_valid);
+        assert_eq!(found, ["a=x", "b.c=y", "b.c.d=z"]);
+    }
+}

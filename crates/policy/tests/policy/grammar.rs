@@ -442,3 +442,19 @@ fn a_path_outside_the_workspace_is_covered_only_by_one_that_is_outside_too() {
         Catalog::new().with(Spec::new("notes:read", Risk::Low, "Read").param(Param::path("path")));
     assert!(own.parse("notes:read(path=/a)").is_err());
 }
+
+#[test]
+fn a_parameter_describes_itself() {
+    let spec = standard::fs_write();
+    let params = spec.params().iter();
+    let described = params.map(|it| (it.is_flag(), it.is_required(), it.raising_values()));
+    assert_eq!(
+        Vec::from_iter(described),
+        [(false, true, Some(&["."][..])), (true, false, None)]
+    );
+}
+
+#[test]
+fn a_providers_key_is_named_after_it() {
+    assert_eq!(standard::provider_key(" my-llm2 "), "MY_LLM2_API_KEY");
+}

@@ -2,7 +2,7 @@
 
 use menshen_policy::{FrontEnd, is_private_host, is_public};
 
-use crate::support::{entry, get, granted, http, try_entry};
+use crate::support::{capability, entry, get, granted, http, try_entry};
 
 #[test]
 fn every_case_of_the_host_table_holds() {
@@ -188,4 +188,20 @@ fn another_grant_that_stands_in_for_the_network_reaches_no_private_address() {
     let grants = granted(FrontEnd::Code, &["context:set"]);
     let allows = |url| grants.decide(&get(url).or("context:set")).is_some();
     assert!(allows("http://a.test/") && !allows("http://10.0.0.1/"));
+}
+
+#[test]
+fn loopback_is_localhost_itself_and_its_addresses() {
+    let is_loopback = |host| menshen_policy::is_loopback(&url::Host::parse(host).unwrap());
+    let hosts = ["LOCALHOST", "127.0.0.2", "[::1]", "[::ffff:127.0.0.1]"];
+    assert_eq!(hosts.map(is_loopback), [true; 4]);
+    let hosts = ["a.localhost", "10.0.0.1", "[fe80::1]"];
+    assert_eq!(hosts.map(is_loopback), [false; 3]);
+}
+
+#[test]
+fn a_tunnel_takes_a_grant_that_names_no_method() {
+    let tunnel = http("CONNECT", "https://a.test/").unwrap();
+    assert!(capability("network:host=a.test").allows(&tunnel));
+    assert!(!capability("network:host(host=a.test, methods=GET)").allows(&tunnel));
 }

@@ -7,7 +7,10 @@
 mod diff;
 mod entries;
 mod grammar;
+mod grants;
 mod hosts;
+mod inputs;
+mod json;
 mod manifest;
 mod properties;
 mod refusals;

@@ -13,7 +13,7 @@ fn catalog() -> Catalog {
 }
 
 /// A valid manifest with some keys replaced, or removed where the value is null.
-fn text_with(changes: Value) -> String {
+pub(crate) fn text_with(changes: Value) -> String {
     let mut manifest = json!({
         "id": "com.example.notes", "name": "Notes", "version": "1.0.0",
         "author": "Example", "apiVersion": "2.0",
@@ -24,11 +24,11 @@ fn text_with(changes: Value) -> String {
     format!("{manifest:#}")
 }
 
-fn parse(changes: Value) -> Manifest {
+pub(crate) fn parse(changes: Value) -> Manifest {
     Manifest::parse(&text_with(changes), &catalog()).unwrap()
 }
 
-fn only_mistake(text: &str) -> String {
+pub(crate) fn only_mistake(text: &str) -> String {
     let error = Manifest::parse(text, &catalog()).unwrap_err();
     assert_eq!(error.mistakes().len(), 1, "{error}");
     error.mistakes()[0].message.clone()
@@ -239,7 +239,8 @@ fn a_blank_description_is_none() {
 
 #[test]
 fn an_api_version_is_shown_as_it_is_written() {
-    assert_eq!(format!("{} {}", ApiVersion::V1, ApiVersion::V2), "1.0 2.0");
+    let versions = [ApiVersion::V1, ApiVersion::V2, ApiVersion::V2_1];
+    assert_eq!(versions.map(|it| it.to_string()), ["1.0", "2.0", "2.1"]);
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! The words of refusals, and text that stays text.
 
+use std::io::ErrorKind;
+
 use menshen_policy::{
-    Failure, FailureKind, FrontEnd, Grants, Need, format_size, nearest, one_line, printable,
-    shell_word,
+    Catalog, Failure, FailureKind, FrontEnd, Grants, Need, format_size, nearest, one_line,
+    printable, shell_word,
 };
 
 use crate::support::{entry, get, granted, http};
@@ -105,6 +107,61 @@ fn a_failure_has_a_kind_that_a_guest_can_test() {
         (shouted.kind(), shouted.message(), shouted.hint()),
         (FailureKind::Limit, "A", Some("B"))
     );
+}
+
+#[test]
+fn masking_a_failure_reaches_its_target_and_keeps_its_need_and_cause() {
+    let failure = (Failure::failed("a").about("b"))
+        .needing(Need::new("fs:read"))
+        .caused_by(ErrorKind::NotFound)
+        .map_text(str::to_uppercase);
+    assert_eq!(failure.target(), "B");
+    assert_eq!(failure.need(), Some(&Need::new("fs:read")));
+    assert_eq!(failure.cause(), Some(ErrorKind::NotFound));
+}
+
+#[test]
+fn a_folder_outside_the_workspace_is_for_the_operator_to_grant() {
+    let package = || granted(FrontEnd::Manifest, &[]);
+    for (grants, hint) in [
+        (
+            granted(FrontEnd::Flags, &[]),
+            "pass --allow 'fs:read(path=/a)'",
+        ),
+        (
+            package(),
+            r#"add "fs:read(path=/a)" to grants in its [packages] table"#,
+        ),
+        (
+            package().configured_by("set a".into()),
+            "run: set a --allow 'fs:read(path=/a)'",
+        ),
+    ] {
+        let refusal = grants.refusal(&Need::new("fs:read").with("path", "/a"), "/a");
+        assert_eq!(refusal.hint(), Some(hint));
+    }
+}
+
+#[test]
+fn a_draft_with_a_random_name_takes_a_grant_for_its_folder() {
+    let grants = granted(FrontEnd::Code, &["fs:read=other"]);
+    for (name, path, grant) in [
+        ("fs:write", "d/a.3f9c02d7.tmp", "path=d, allow_delete"),
+        ("fs:read", "d/a-3f9c02d7.tmp", "path=d"),
+        ("fs:write", "a_3f9c02d7.tmp", "path=., allow_delete"),
+        ("fs:write", "/3f9c02d7.tmp", "path=/3f9c02d7.tmp"),
+        ("fs:write", "d/3f9c02d.tmp", "path=d/3f9c02d.tmp"),
+        ("fs:write", "d/chapter1.tmp", "path=d/chapter1.tmp"),
+        ("fs:write", "d/3f9c02d7.txt", "path=d/3f9c02d7.txt"),
+    ] {
+        let (need, grant) = (
+            Need::new(name).with("path", path),
+            format!("{name}({grant})"),
+        );
+        assert!(refusal(&grants, &need).contains(&grant), "{need}");
+        let suggested = Catalog::standard().grant_for(&need.to_string());
+        assert_eq!(suggested.unwrap().to_string(), grant);
+    }
 }
 
 #[test]

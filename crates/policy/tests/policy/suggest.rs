@@ -87,8 +87,10 @@ fn a_crowded_folder_is_granted_whole_but_the_workspace_never_is() {
     assert_eq!(granted_by(&text), ["fs:read(path=src)"]);
     assert!(text.contains("widened to the folder"), "{text}");
 
-    let text = suggest(paths("").iter().map(|need| refused(need)), &[], "");
-    assert_eq!(granted_by(&text).len(), 21);
+    for top in ["", "/"] {
+        let text = suggest(paths(top).iter().map(|need| refused(need)), &[], "");
+        assert_eq!(granted_by(&text).len(), 21);
+    }
 }
 
 #[test]
@@ -166,4 +168,52 @@ fn a_package_is_offered_permissions_and_ten_unknown_needs_at_most() {
         "{text}"
     );
     assert!(text.ends_with("# Nor can 2 more.\n"), "{text}");
+}
+
+#[test]
+fn a_servers_entry_names_its_package_or_its_command() {
+    let suggestion = Suggestion::new(&Catalog::standard(), [], &[]);
+    for (file, current, origin) in [
+        ("npm:a@1", "npm = 'a@1'", r#"npm = "a@1""#),
+        ("command:a", "", r#"command = ["a"]"#),
+        (
+            "command:a",
+            "command = ['a', 'b']",
+            r#"command = ["a", "b"]"#,
+        ),
+    ] {
+        assert_eq!(
+            suggestion.to_entry(Path::new(file), &current.parse().unwrap()),
+            format!("[[extensions]]\n{origin}\ngrants = [\n]\n")
+        );
+    }
+}
+
+#[test]
+fn a_path_outside_the_workspace_is_a_flag_but_no_permission() {
+    let history = ["fs:read=/a", "fs:read=b"].map(refused);
+    let suggestion = Suggestion::new(&Catalog::standard(), history, &[]);
+    assert_eq!(
+        suggestion.to_flags(),
+        " --allow 'fs:read(path=/a)' --allow 'fs:read(path=b)'"
+    );
+    assert_eq!(
+        suggestion.to_permissions(),
+        r#"permissions = [
+  "fs:read(path=b)", # Medium risk, 1 request, 1 refused
+]
+# Only the user's config can grant this: fs:read(path=/a)
+"#
+    );
+}
+
+#[test]
+fn a_grant_that_allowed_a_request_counts_as_used_whatever_the_path_led_to() {
+    let through_a_link = Asked {
+        need: "fs:read(path=real/a)",
+        grant: Some("fs:read(path=link)"),
+        count: 1,
+    };
+    let text = suggest([through_a_link], &["fs:read=link"], "");
+    assert!(!text.contains("never used"), "{text}");
 }
