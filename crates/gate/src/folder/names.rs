@@ -116,38 +116,10 @@ pub(crate) fn is_same(name: &OsStr, other: Option<&OsStr>) -> bool {
     other.is_some_and(|other| fold(name.as_ref()) == fold(other.as_ref()))
 }
 
-#[cfg(test)]
+#[cfg(all(test, windows))]
 mod tests {
     use super::*;
 
-    #[test]
-    fn spellings_that_a_disk_takes_for_the_same_fold_to_one() {
-        for (one, other) in [
-            (".MenShen", ".men\u{17f}hen"),
-            ("caf\u{e9}/key", "CAFE\u{301}/\u{212a}EY"),
-            ("config", "con\u{fb01}g"),
-            ("strasse", "stra\u{1e9e}e"),
-            ("ΟΔΟΣ", "οδος"),
-            (".git", ".g\u{200c}it"),
-        ] {
-            assert_eq!(fold(one.as_ref()), fold(other.as_ref()), "{other}");
-        }
-        assert_ne!(fold("cafe".as_ref()), fold("caf\u{e9}".as_ref()));
-    }
-
-    #[test]
-    fn windows_devices_drives_and_streams_are_recognised() {
-        for name in [
-            "nul", "COM1.txt", "lpt²", "con .txt", "C:evil", "a:stream", "a.", "a ",
-        ] {
-            assert!(is_special_on_windows(name), "{name:?}");
-        }
-        for name in ["Commons", "com.example", "com10", ".git", "a~1"] {
-            assert!(!is_special_on_windows(name), "{name:?}");
-        }
-    }
-
-    #[cfg(windows)]
     #[test]
     fn only_drives_and_the_share_of_the_base_may_be_looked_at() {
         let is_foreign = |path: &str, base: &str| is_foreign(path.as_ref(), base.as_ref());

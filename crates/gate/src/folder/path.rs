@@ -278,10 +278,14 @@ impl FolderPath {
         )?;
         let opened = opened.into_std();
         let metadata = opened.metadata()?;
+        let mut mode = change(metadata.mode() & 0o777);
         if metadata.is_file() {
             refuse_a_hard_link(&opened)?;
+        } else {
+            // A folder's sticky and set-group-ID bits protect the files that others keep in it.
+            mode += metadata.mode() & 0o7000;
         }
-        opened.set_permissions(PermissionsExt::from_mode(change(metadata.mode() & 0o777)))
+        opened.set_permissions(PermissionsExt::from_mode(mode))
     }
 
     /// Swaps two files or folders in one step, where the system can.

@@ -269,3 +269,23 @@ fn an_apps_own_read_has_no_standard_one_beside_it() {
     ));
     assert_eq!([same, replaced].map(offers_bytes), [true, false]);
 }
+
+#[tokio::test]
+async fn a_private_folder_needs_no_grant_and_nothing_is_moved_across_its_edge() {
+    let plugin = Plugin::new(
+        GateBuilder::standard(),
+        FrontEnd::Code,
+        &[WRITE_OUT],
+        |it| {
+            it.private_folders = Some(it.data_dir.join("private"));
+        },
+    );
+    let (home, tmp) = ("/menshen/home/a", "/menshen/tmp/a");
+    plugin.ask("fs.write", json!([home, "own"])).await.unwrap();
+    plugin.ask("fs.rename", json!([home, tmp])).await.unwrap();
+    plugin.write("out/a", "unread");
+    for ends in [[tmp, "out/b"], ["out/a", tmp]] {
+        assert!(why(plugin.ask("fs.rename", json!(ends)).await).contains("a private folder"));
+    }
+    assert_eq!(plugin.ask("fs.read", json!([tmp])).await.unwrap(), "own");
+}

@@ -229,3 +229,27 @@ async fn a_call_can_bring_its_own_person_to_ask() {
         .unwrap();
     assert!(run.person.1.lock().is_empty());
 }
+
+#[tokio::test]
+async fn once_refusals_are_forgotten_only_another_act_is_asked_about() {
+    let run = Run::new(Some(Answer::No), Arc::new(Acts::default()));
+    run.asks("delete", "a").await;
+    run.plugin.caller.forget_refusals();
+    assert_eq!(run.asks("delete", "a").await, (Confirmation::No, false));
+    assert_eq!(run.asks("delete", "b").await, (Confirmation::No, true));
+}
+
+#[tokio::test]
+async fn the_last_resort_is_asked_only_where_nobody_else_answers() {
+    for (usual, is_allowed) in [(None, true), (Some(Answer::No), false)] {
+        let mut gate = GateBuilder::standard();
+        gate.consent(Person(usual, Arc::default()));
+        gate.or_ask(SharedConsent::new(Person(
+            Some(Answer::Once),
+            Arc::default(),
+        )));
+        let plugin = Plugin::new(gate, FrontEnd::Manifest, &["fs:write(path=.)"], |_| {});
+        let written = plugin.ask("fs.write", json!(["a", ""])).await;
+        assert_eq!(written.is_ok(), is_allowed);
+    }
+}

@@ -68,6 +68,7 @@ async fn a_lease_is_recorded_as_it_is_closed_and_as_cancelled_if_it_is_not() {
     assert!(outliving.lease("a.b", storage()).await.is_err());
     assert!(plugin.records().is_empty());
     let permit = good.permit();
+    assert_eq!(*good.target(), 7);
     assert!(*permit == 7 && permit.plugin_store().is_ok());
     assert_eq!(permit.grant().unwrap().name(), "storage:kv");
 

@@ -13,6 +13,8 @@ mod files;
 #[cfg(unix)]
 mod folder;
 #[cfg(unix)]
+mod modes;
+#[cfg(unix)]
 mod outside;
 mod protected;
 mod released;

@@ -1,6 +1,8 @@
 //! The paths, variables and values that no plugin gets.
 
-use menshen_gate::{Credential, Protected};
+use std::time::Duration;
+
+use menshen_gate::{Credential, Missing, Protected, disk};
 use menshen_testkit::{Reply, Sandbox, Server};
 use serde_json::json;
 
@@ -104,4 +106,33 @@ async fn a_file_is_read_masked_and_the_mask_is_not_written_over_the_credential()
         write(text).await.unwrap();
         assert_eq!(plugin.read("app/env"), text);
     }
+}
+
+#[tokio::test]
+async fn a_port_is_hidden_for_as_long_as_its_file_is_locked() {
+    let plugin = Plugin::with(&["network:host=127.0.0.1"]);
+    let server = Server::start(|_| Reply::ok(""));
+    let (url, locks) = (server.url("/"), plugin.workspace());
+    plugin.gate.protected().hide_ports_locked_in(&locks);
+    let port = url.parse::<url::Url>().unwrap().port().unwrap();
+    let get = async || plugin.ask("http.request", json!([{"url": url}])).await;
+
+    let lock = disk::lock_within(&locks.join(port.to_string()), Duration::ZERO).unwrap();
+    assert!(why(get().await).contains("console"));
+    drop(lock);
+    get().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_native_program_is_told_what_to_keep_out_as_the_disk_spells_it() {
+    let plugin = Plugin::with(&["fs:read"]);
+    let key = plugin.write("Key", "");
+    plugin.gate.protected().hide(&key, "a key");
+    let reach = plugin.call().reach(Missing::Refuse).await.unwrap();
+    let named = |name| {
+        let found = reach.off_limits.iter().find(|it| it.path.ends_with(name));
+        found.map(|it| (it.what, it.is_readable))
+    };
+    assert_eq!(named("Key"), Some(("a key", false)));
+    assert_eq!(named(".git"), Some((".git", true)));
 }

@@ -1,6 +1,9 @@
 //! The other names that macOS and Windows have for a file.
 
+use menshen_gate::Protected;
+use menshen_gate::disk::is_special_on_windows;
 use menshen_policy::FailureKind;
+use menshen_testkit::Sandbox;
 use serde_json::json;
 
 use crate::support::Plugin;
@@ -53,6 +56,46 @@ async fn a_protected_name_is_refused_in_any_case_and_encoding_even_before_it_exi
     assert_denied(&plugin, "fs.read", json!(["con\u{fb01}guration.toml"])).await;
     let unlike = plugin.ask("fs.write", json!(["cafe.toml", "new"])).await;
     unlike.unwrap();
+}
+
+#[test]
+fn what_is_hidden_is_so_in_each_spelling_that_a_disk_takes_for_the_same() {
+    let sandbox = Sandbox::new();
+    let root = sandbox.workspace();
+    for (hidden, other, is_same) in [
+        (".MenShen", ".men\u{17f}hen", true),
+        ("caf\u{e9}/key", "CAFE\u{301}/\u{212a}EY", true),
+        ("strasse", "stra\u{1e9e}e", true),
+        ("ΟΔΟΣ", "οδος", true),
+        ("cafe", "caf\u{e9}", false),
+    ] {
+        let protected = Protected::default();
+        protected.hide(&root.join(hidden), "a key");
+        let what = protected.hides_within(&root, &root.join(other));
+        assert_eq!(what.is_some(), is_same, "{other}");
+    }
+}
+
+#[test]
+fn windows_devices_drives_and_streams_are_recognised() {
+    for name in [
+        "nul", "COM1.txt", "lpt²", "con .txt", "C:evil", "a:stream", "a.", "a ",
+    ] {
+        assert!(is_special_on_windows(name), "{name:?}");
+    }
+    for name in ["Commons", "com.example", "com10", ".git", "a~1"] {
+        assert!(!is_special_on_windows(name), "{name:?}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_name_that_is_special_on_windows_is_a_plain_file_on_linux() {
+    let plugin = Plugin::with(&EVERYTHING);
+    for name in ["nul", "a:stream", "a.", "GIT~1"] {
+        plugin.ask("fs.write", json!([name, name])).await.unwrap();
+        assert_eq!(plugin.ask("fs.read", json!([name])).await.unwrap(), name);
+    }
 }
 
 #[cfg(any(windows, target_os = "macos"))]
