@@ -1,7 +1,7 @@
 use std::sync::mpsc;
 
-use menshen::{Caller, Failure, Line, Need, Operation, Permit, Request, Source, Spec};
-use menshen_launcher::{Launcher, Token, catalog};
+use menshen::{Caller, Failure, Host, Line, Need, Operation, Permit, Request, Source, Spec};
+use menshen_launcher::{Launch, Launcher, Token, catalog};
 use menshen_testkit::{Sandbox, cache_dir};
 
 /// An operation of the launcher's own, which carelessly replies with the token.
@@ -89,7 +89,6 @@ async fn a_launchers_own_operation_joins_ctx_and_its_reply_is_masked() {
 #[cfg(unix)]
 #[tokio::test]
 async fn plugins_see_only_tuning_options_and_lose_only_the_flags_that_java_refuses() {
-    use menshen_launcher::Launch;
     use menshen_launcher::args::List;
 
     let sandbox = Sandbox::new();
@@ -109,9 +108,56 @@ async fn plugins_see_only_tuning_options_and_lose_only_the_flags_that_java_refus
     let session = launcher.start(sources).await;
 
     let java = r#"case "$*" in *-Xss1k*) exit 1;; esac"#;
-    let options = ["-c", java, "-Xmx2G", "-Xlog:gc", "-Duser.country=CN"];
+    let options = [
+        "-c",
+        java,
+        "-Xmx2G",
+        "-Xlog:gc",
+        "-Duser.country=CN",
+        "-XX:MaxRAM=8G",
+        "-XX:MaxRAM=all",
+    ];
     let launch = Launch::new("1.21", "sh").jvm_options(options);
     let plan = session.before_game_launch(&launch).await;
-    assert_eq!(plan.words(List::Jvm), ["-Dplugin.b.saw=Xmx2G"]);
+    let seen = ["-Dplugin.b.saw=Xmx2G", "-Dplugin.b.saw=XX:MaxRAM=8G"];
+    assert_eq!(plan.words(List::Jvm), seen);
     assert_eq!(plan.words(List::Game), ["--fullscreen"]);
+}
+
+#[tokio::test]
+async fn an_append_is_audited_under_the_option_that_it_names_or_gives_a_value_to() {
+    let appends = [
+        ("Game", "--width", "--width"),
+        ("Jvm", "a", "a value with no option"),
+        ("Game", "800", "--width"),
+        ("Game", "--demo", "--demo"),
+        ("Game", "b", "--demo"),
+        ("Game", "--uuid", "--uuid"),
+        ("Jvm", "c", "a value with no option"),
+        ("Jvm", "-Xlog:gc", "-Xlog"),
+        ("Jvm", "-XX:OnError=d", "-XX:OnError"),
+    ];
+    let sandbox = Sandbox::new();
+    let launcher = Launcher::builder(sandbox.home())
+        .host(|host| host.cache_dir(cache_dir()))
+        .build()
+        .unwrap();
+    let body = appends.map(|(list, text, _)| format!("ctx.args.append{list}('{text}');"));
+    let script = format!("function beforeGameLaunch(ctx) {{ {} }}", body.concat());
+    let source = Source::bytes("a.js", script).allow("game:arguments");
+    let session = launcher.start([source]).await;
+    session
+        .before_game_launch(&Launch::new("1.21", "java"))
+        .await;
+
+    session.launcher().host().flush();
+    let log = menshen::audit::read(&Host::audit_dir(&sandbox.home()), None).unwrap();
+    let mut audited = Vec::new();
+    for record in &log.records {
+        audited.extend((0..record.count).map(|_| record.target.as_str()));
+    }
+    let mut expected = appends.map(|(.., option)| option);
+    audited.sort_unstable();
+    expected.sort_unstable();
+    assert_eq!(audited, expected);
 }

@@ -158,3 +158,35 @@ fn no_pattern_lets_a_plugin_name_the_program() {
     }
     assert_eq!(alone(arguments).words(Jvm), ["--more"]);
 }
+
+#[test]
+fn only_a_property_that_nothing_else_reads_can_be_allowed_by_name() {
+    let of_length = |bytes: usize| format!("{:x<bytes$}", "hello.");
+    let is_allowed = |name: &str| Extras::default().allow_property(name).is_ok();
+    for name in [" hello.enabled ", "a1.b_c-d.2", &of_length(100)] {
+        assert!(is_allowed(name), "{name}");
+    }
+    let others = "hello hello. hello..a 1a.b hello.a=b hello.é Java.home log4j2.a plugin.a.b";
+    for name in others.split(' ').chain([of_length(101).as_str()]) {
+        assert!(!is_allowed(name), "{name}");
+    }
+}
+
+#[test]
+fn a_property_that_is_allowed_by_name_takes_only_a_word_or_a_number() {
+    let is_kept = |setting: &str| {
+        let mut extras = Extras::default();
+        extras.allow_property("hello.mode").unwrap();
+        let mut arguments = Arguments::new(PLUGIN, extras);
+        arguments.append(Jvm, &format!("-Dhello.{setting}"));
+        !alone(arguments).words(Jvm).is_empty()
+    };
+    let of_length = |bytes| format!("mode={}", "a".repeat(bytes));
+    for setting in ["mode", "mode=very_fast2", "mode=1.5", &of_length(64)] {
+        assert!(is_kept(setting), "{setting}");
+    }
+    let others = "other=1 mode=a.Main mode=a/b mode=10.0.0.1 mode=1.5e3 mode=-1";
+    for setting in others.split(' ').chain([of_length(65).as_str()]) {
+        assert!(!is_kept(setting), "{setting}");
+    }
+}
