@@ -59,7 +59,7 @@ pub(crate) fn note(message: impl Display) {
 
 /// Text on stdout, made safe for a terminal.
 pub(crate) fn print(text: &str) -> anyhow::Result<()> {
-    write_stdout(&printable(&language().translate(text)))
+    write_stdout(printable(&language().translate(text)).into_owned())
 }
 
 /// A plugin's result on stdout. A pipe gets it unchanged, since it may be a file's new contents.
@@ -119,7 +119,7 @@ pub(crate) fn json_lines(values: &[impl Serialize]) -> anyhow::Result<()> {
 }
 
 fn write_json(text: &str) -> anyhow::Result<()> {
-    write_stdout(&safe_json(text))
+    write_stdout(safe_json(text))
 }
 
 /// What JSON allows raw but a terminal would act on is written as an escape.
@@ -134,8 +134,8 @@ pub(crate) fn safe_json(text: &str) -> String {
     json
 }
 
-fn write_stdout(text: &str) -> anyhow::Result<()> {
-    write_bytes(as_line(text.to_owned()).as_bytes())
+fn write_stdout(text: String) -> anyhow::Result<()> {
+    write_bytes(as_line(text).as_bytes())
 }
 
 fn as_line(text: String) -> String {

@@ -54,9 +54,11 @@ pub(super) fn run(Args { game_dir, action }: Args) -> anyhow::Result<Status> {
         Action::Restore { name } => {
             let launcher = Launcher::builder(&home).build()?;
             launcher.host().protect(&config);
-            check_is_no_world(name.trim(), &folder.list_backups().unwrap_or_default())?;
-            let kept = folder.restore_backup(name.trim(), launcher.host().protected())?;
-            let kept = kept.map(|it| format!(" The world that it replaced is in {it}."));
+            let restored = folder.restore_backup(name.trim(), launcher.host().protected());
+            if restored.is_err() {
+                check_is_no_world(name.trim(), &folder.list_backups().unwrap_or_default())?;
+            }
+            let kept = restored?.map(|it| format!(" The world that it replaced is in {it}."));
             terminal::print(&one_line(&format!(
                 "Restored {name}.{}",
                 kept.unwrap_or_default()
