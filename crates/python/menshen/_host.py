@@ -67,14 +67,14 @@ class Host:
                     raise ValueError(f"there are two operations named {name}")
                 by_name[name] = function
         self._functions = by_name
-        # Absolute, since the app may change its folder later.
+        workspace = _whole(workspace)
         self._native = _native.Host(
             json.dumps(list(declarations.values())),
             standard,
-            _process.find_command() if command is None else os.path.abspath(command),
+            _process.find_command() if command is None else _whole(command),
             workspace,
-            None if home is None else os.path.abspath(home),
-            [os.path.abspath(path) for path in hide],
+            None if home is None else _whole(home),
+            [_to_hide(path, workspace) for path in hide],
         )
         _process.watch(self)
 
@@ -111,6 +111,19 @@ class Host:
     def flush(self) -> None:
         """Writes the audit records that are still batched. A normal exit does so too."""
         self._native.flush()
+
+
+def _whole(path: _Path) -> str:
+    """Makes a path absolute, since the app may change its folder later."""
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _to_hide(path: _Path, workspace: str) -> str:
+    """Refuses a path that could mean two files, since hiding the wrong one would go unnoticed."""
+    whole, in_workspace = _whole(path), _whole(os.path.join(workspace, os.path.expanduser(path)))
+    if os.path.realpath(whole) != os.path.realpath(in_workspace):
+        raise ValueError(f"{path} in hide could mean {whole} or {in_workspace}; give it in full")
+    return whole
 
 
 def _source_of(source: _Path | Package) -> _native.Source:

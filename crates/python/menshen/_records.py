@@ -66,6 +66,8 @@ class Package:
     description: str
     digest: str
     """The SHA-256 of its contents, in hexadecimal."""
+    signer: str | None
+    """The fingerprint of the key whose signature was verified, as `ssh-keygen -l` prints it."""
     permissions: tuple[Permission, ...]
     """What loading it grants."""
     optional_permissions: tuple[Permission, ...]

@@ -138,14 +138,20 @@ def _run_alone(coroutine: Coroutine[Any, Any, _T]) -> _T:
     return asyncio.run(coroutine)
 
 
+def _encodable(text: object) -> str:
+    """Escapes the lone surrogates that stand for the bytes of a file's name."""
+    return str(text).encode(errors="backslashreplace").decode()
+
+
 def _report(request: Request, name: str, error: Exception) -> None:
     if isinstance(error, Failure):
-        request.fail(error.kind, str(error.message), error.hint)
+        hint = None if error.hint is None else _encodable(error.hint)
+        request.fail(error.kind, _encodable(error.message), hint)
         return
     if request.note(error) <= _LOGGED_IN_A_CALL:
         # Not as `exc_info`, since the exception may quote the plugin's arguments.
         details = "".join(traceback.format_exception(error)).rstrip()
-        details = printable(details.encode(errors="backslashreplace").decode())
+        details = printable(_encodable(details))
         details = textwrap.indent(details, "  ")
         _log.error('%s raised an exception for plugin "%s"\n%s', name, request.plugin, details)
     # Its message may hold what the plugin must not see.

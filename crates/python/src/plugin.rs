@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use menshen::{ToolOutput, blocking, one_line};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
+use serde::de::IgnoredAny;
 
-use crate::data::Data;
+use crate::data::{Data, invalid};
 use crate::errors;
 use crate::inbox::{Canceller, Inbox};
 
@@ -62,6 +63,9 @@ impl Plugin {
             Ok(output) => return Ok(ToolResult(output)),
             Err(error) => errors::call(&error),
         };
+        // Parsed only now, so that a call which works does not pay for it.
+        serde_json::from_str::<IgnoredAny>(&arguments)
+            .map_err(|why| invalid(format!("the arguments are not JSON: {why}")))?;
         Err(inbox.explain(serve.py(), error))
     }
 }

@@ -67,6 +67,7 @@ pub(crate) fn describe(package: &Package) -> Value {
         "author": one_line(manifest.author()),
         "description": one_line(manifest.description().unwrap_or_default()),
         "digest": package.digest(),
+        "signer": package.signer(),
         "permissions": permissions(manifest.permissions()),
         "optional_permissions": permissions(manifest.optional_permissions()),
     })

@@ -50,6 +50,26 @@ def test_a_hidden_path_stays_closed_under_a_grant() -> None:
         plugin.call("invoke", invoking("fs.read", "app.db"))
 
 
+def test_a_tilde_is_the_users_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "app.db").write_text("private")
+    host = menshen.Host(workspace="~", home="~/.app", hide=["~/app.db"])
+    with pytest.raises(menshen.Denied, match="the app's own files"):
+        host.load(PROBE, allow=["fs:read"]).call("invoke", invoking("fs.read", "app.db"))
+    host.flush()
+    assert (tmp_path / ".app/audit").is_dir()
+
+
+def test_a_path_to_hide_cannot_mean_two_files(tmp_path: Path) -> None:
+    with pytest.raises(ValueError, match="app.db in hide could mean"):
+        menshen.Host(workspace=tmp_path, hide=["app.db"])
+
+
+def test_malformed_json_is_the_apps_mistake(probe: menshen.Plugin) -> None:
+    with pytest.raises(ValueError, match="the arguments are not JSON"):
+        probe.call("echo", "{")
+
+
 def test_arguments_arrive_as_they_were_given(probe: menshen.Plugin) -> None:
     arguments: dict[str, object] = {
         "text": "门神 \0 😀",

@@ -1,6 +1,8 @@
 """The app's own capabilities, and consent."""
 
 import asyncio
+import subprocess
+import sysconfig
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import Any
 
 import menshen
 import pytest
-from conftest import PROBE, MakePackage, attempt, invoking
+from conftest import PROBE, REPOSITORY, MakePackage, attempt, invoking
 from menshen import Answer, Capability, Question
 
 
@@ -102,6 +104,14 @@ def test_bytes_cross_both_ways() -> None:
         return data[::-1]
 
     assert plugin_with(run).call("bytes").text == "[255,1,0]"
+
+
+def test_a_failure_can_quote_a_file_name_that_is_not_utf8() -> None:
+    def run() -> None:
+        raise menshen.Failure("no \udc80", "make \udc80")
+
+    with pytest.raises(menshen.ToolError, match=r"no \\udc80"):
+        plugin_with(run).call("invoke", invoking("app.run"))
 
 
 def test_an_exception_is_a_failure_whose_details_only_the_app_sees(
@@ -275,7 +285,20 @@ def test_a_package_shows_what_loading_it_grants(package: MakePackage) -> None:
     [permission], [optional] = opened.permissions, opened.optional_permissions
     assert (permission.risk, optional.capability) == ("high", "fs:read")
     assert "Change your notes" in permission.description
-    assert host.load(opened).grants == (permission.capability,)
+    plugin = host.load(opened)
+    assert plugin.grants == (permission.capability,)
+    with pytest.raises(menshen.Denied, match="or the app must grant it"):
+        plugin.call("invoke", invoking("fs.read", "a"))
+    assert host.load(opened, allow=["fs:read"]).grants == ("fs:read", permission.capability)
+
+
+def test_a_package_shows_who_signed_it(package: MakePackage) -> None:
+    host, folder = menshen.Host(), package()
+    command = Path(sysconfig.get_path("scripts"), "menshen")
+    key = REPOSITORY / "crates/testkit/fixtures/keys/author"
+    subprocess.run([command, "plugin", "pack", folder, "--sign", key, "-o", "p.zip"], check=True)
+    assert host.open_package("p.zip").signer == "SHA256:tEvyrmT0A7mGKxEUJeYFVGyNMYI8lRMdyHanTsIThR0"
+    assert host.open_package(folder).signer is None
 
 
 def test_a_lasting_answer_covers_only_what_was_asked(package: MakePackage) -> None:
