@@ -1,6 +1,8 @@
 //! `plugin pack` and `plugin push`.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use menshen::package::{Location, Package, Packages, SigningKey};
 use menshen::{Host, Source, one_line};
@@ -53,6 +55,11 @@ pub(super) async fn pack(
         "_",
     );
     let output = (args.output).unwrap_or_else(|| format!("{}-{version}.zip", manifest.id()).into());
+    anyhow::ensure!(
+        !holds_other_than_a_zip(&output),
+        "{} is not a zip, and would be overwritten (name another file with -o)",
+        output.display()
+    );
     match key {
         Some(key) => {
             package.write_signed_zip(&output, &key)?;
@@ -60,10 +67,37 @@ pub(super) async fn pack(
         }
         None => package.write_zip(&output)?,
     }
+    // A dependency's keys are public already, as the samples of its tests.
+    let own_files = package
+        .files()
+        .filter(|(name, _)| !name.contains("node_modules/"));
+    for (name, _) in own_files.filter(|(_, bytes)| is_private_key(bytes)) {
+        terminal::warning(format_args!(
+            "`{}` is a private key, and whoever gets the zip can read it",
+            one_line(name)
+        ));
+    }
     if let Some(left_out) = report::left_out(&package) {
         terminal::note(format_args!("left out: {left_out}"));
     }
     Ok(one_line(&output.to_string_lossy()).into_owned())
+}
+
+fn holds_other_than_a_zip(path: &Path) -> bool {
+    let mut start = [0; 2];
+    path.is_file()
+        && File::open(path)
+            .and_then(|mut it| it.read_exact(&mut start))
+            .is_ok()
+        && start != *b"PK"
+}
+
+/// In OpenSSH's format or in PEM.
+fn is_private_key(file: &[u8]) -> bool {
+    let file = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
+    let mut lines = file.trim_ascii_start().split(|byte| *byte == b'\n');
+    let first = lines.next().unwrap_or_default().trim_ascii_end();
+    first.starts_with(b"-----BEGIN ") && first.ends_with(b"PRIVATE KEY-----")
 }
 
 pub(super) async fn push(args: &PushArgs, packages: &Packages) -> anyhow::Result<String> {

@@ -163,3 +163,18 @@ fn a_passphrase_is_read_from_a_pipe_or_unseen_from_the_terminal() {
         assert_eq!(terminal.exit_code(), Some(0));
     }
 }
+
+#[test]
+fn packing_overwrites_only_a_zip_and_points_out_a_private_key() {
+    let menshen = Menshen::new();
+    menshen.pack(json!({}), None);
+    let pack = |output| menshen.run(&["plugin", "pack", "p", "-o", output]);
+    pack("p.zip").success().never_says("private key");
+
+    let key = std::fs::read_to_string(keys::path("author")).unwrap();
+    let saved = format!("\u{feff}{}", key.replace('\n', "\r\n"));
+    menshen.write("p/mine", &saved);
+    pack("p.zip").success().reports("`mine` is a private key");
+    pack("p/mine").exits(2).reports("would be overwritten");
+    assert_eq!(menshen.read("p/mine"), saved);
+}
