@@ -269,7 +269,9 @@ impl Package {
     /// lasts for the run only.
     pub fn into_source(self) -> Source {
         let granted = self.manifest.permissions().to_vec();
-        self.into_source_with(&granted, None)
+        let mut source = self.into_source_with(&granted, None);
+        source.asked.is_uninstalled = true;
+        source
     }
 
     /// `folder` is where it is installed.
@@ -384,7 +386,9 @@ fn main_of(contents: &Contents, manifest: &Manifest) -> Result<String, String> {
         found => (found.into_iter().flatten().next())
             .map(|(path, _)| path.to_owned())
             .ok_or_else(|| {
-                "the package has no main.wasm or main.js at its root, and no main.ts".into()
+                "the package has no main.wasm or main.js at its root, and no main.ts \
+                 (for Rust or Python, `menshen build` makes main.wasm)"
+                    .into()
             }),
     }
 }

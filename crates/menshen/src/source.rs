@@ -78,6 +78,8 @@ pub(crate) struct Asked {
     pub(crate) unasked: Vec<String>,
     /// What the operator adds to a package's own.
     pub(crate) table: Option<Arc<(Entry, ConfigFile)>>,
+    /// Whether it is a package that the app loads with no review.
+    pub(crate) is_uninstalled: bool,
 }
 
 impl Source {
@@ -135,8 +137,8 @@ impl Source {
                 entry: None,
                 capabilities: Vec::new(),
                 unasked: Vec::new(),
-
                 table: None,
+                is_uninstalled: false,
             },
             timeout: DEFAULT_TIMEOUT,
             memory_mb: DEFAULT_MEMORY_MB,
@@ -193,8 +195,8 @@ impl Source {
                 entry: Some(Arc::new((entry, file.clone()))),
                 capabilities: Vec::new(),
                 unasked: Vec::new(),
-
                 table: None,
+                is_uninstalled: false,
             },
             ..configured
         }
@@ -392,6 +394,10 @@ impl Asked {
         .and_then(|grants| match unasked.is_empty() {
             true => Ok(grants),
             false => grants.with_operators(&Grants::new(FrontEnd::Code, unasked)?),
+        })
+        .map(|grants| match self.is_uninstalled {
+            true => grants.uninstalled(),
+            false => grants,
         })
         .map_err(|error| error.to_string())
     }

@@ -45,6 +45,7 @@ pub struct Grants {
     operators: Vec<Capability>,
     /// The command that grants more, for a package whose manifest nobody wrote.
     pub(crate) configure: Option<String>,
+    pub(crate) is_uninstalled: bool,
 }
 
 /// A decision to allow a request.
@@ -98,6 +99,13 @@ impl Grants {
         Self { configure, ..self }
     }
 
+    /// Has hints speak to the app, for a package that it loads without installing it.
+    #[must_use]
+    pub fn uninstalled(mut self) -> Self {
+        self.is_uninstalled = true;
+        self
+    }
+
     pub(crate) fn with_keys(
         front_end: FrontEnd,
         keys: Keys,
@@ -129,6 +137,7 @@ impl Grants {
             moved: Vec::new(),
             operators: Vec::new(),
             configure: None,
+            is_uninstalled: false,
         })
     }
 

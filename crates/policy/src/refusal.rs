@@ -67,6 +67,10 @@ impl Grants {
             FrontEnd::Entry => format!("add {} to grants {ENTRY}", toml_string(capability)),
             FrontEnd::Flags => format!("pass --allow {}", shell_word(capability)),
             FrontEnd::Code => format!("grant {} to this plugin", toml_string(capability)),
+            FrontEnd::Manifest if self.is_uninstalled => format!(
+                "its manifest must request {} in `permissions`, or the app must grant it",
+                serde_json::Value::from(capability)
+            ),
             FrontEnd::Manifest => format!(
                 "its manifest must request {}, and that must be approved at install",
                 serde_json::Value::from(capability)

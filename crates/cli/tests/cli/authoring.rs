@@ -178,11 +178,9 @@ fn every_command_has_a_man_page_with_its_flags() {
             .contains(r"menshen\-call(1)")
     );
     assert!(menshen.read("pages/menshen-call.1").contains(r"\-\-allow"));
-    assert!(
-        menshen
-            .read("pages/menshen-plugin-install.1")
-            .contains(".SH SYNOPSIS")
-    );
+    let page = menshen.read("pages/menshen-plugin-install.1");
+    let footer = concat!("menshen ", env!("CARGO_PKG_VERSION"));
+    assert!(page.contains(".SH SYNOPSIS") && page.contains(footer));
 }
 
 #[test]

@@ -38,6 +38,7 @@ fn a_bad_file_names_the_plugin_and_the_cause_while_others_work() {
     for (bytes, cause) in [
         (Vec::new(), "the file is empty"),
         (b"<html>".to_vec(), "it is not WebAssembly"),
+        (b"PK\x03\x04".to_vec(), "menshen plugin install"),
         (
             wat::parse_str("(module)").unwrap(),
             "it is a core WebAssembly module, not a component",

@@ -154,9 +154,10 @@ async fn an_append_is_audited_under_the_option_that_it_names_or_gives_a_value_to
     let log = menshen::audit::read(&Host::audit_dir(&sandbox.home()), None).unwrap();
     let mut audited = Vec::new();
     for record in &log.records {
-        audited.extend((0..record.count).map(|_| record.target.as_str()));
+        let list = record.operation.trim_start_matches("args.append");
+        audited.extend((0..record.count).map(|_| (list, record.target.as_str())));
     }
-    let mut expected = appends.map(|(.., option)| option);
+    let mut expected = appends.map(|(list, _, option)| (list, option));
     audited.sort_unstable();
     expected.sort_unstable();
     assert_eq!(audited, expected);

@@ -124,8 +124,11 @@ impl Contents {
     }
 
     pub(super) fn unzip(mut zip: impl Read + Seek) -> Result<Self, String> {
-        let unreadable = |error| format!("not a package's folder, nor a readable zip: {error}");
-        let starts_with_integrity = starts_with_integrity(&mut zip);
+        let first_name = first_name_in(&mut zip);
+        let unreadable = |error| match first_name {
+            Some(_) => format!("the zip is cut off or damaged: {error}"),
+            None => format!("not a package's folder, nor a readable zip: {error}"),
+        };
         let mut archive = ZipArchive::new(zip).map_err(unreadable)?;
         if archive.has_duplicate_names() {
             return Err("the zip has two entries of the same name".into());
@@ -155,6 +158,9 @@ impl Contents {
                 .map_err(|error| about(&path, &format!("cannot be unpacked: {error}")))?;
             contents.files.insert(path, bytes);
         }
+        // A signed zip starts with it. A zip's index has no checksum, so damage there could hide the
+        // signature, and the package would pass for an unsigned one.
+        let starts_with_integrity = first_name.as_deref() == Some(integrity::FILE_NAME);
         if starts_with_integrity && contents.find(integrity::FILE_NAME).is_none() {
             return Err(format!(
                 "the zip is damaged: its index has lost {}",
@@ -199,11 +205,10 @@ impl Contents {
     }
 }
 
-/// A signed zip does. A zip's index has no checksum, so damage there could hide the signature, and
-/// the package would pass for an unsigned one.
-fn starts_with_integrity(zip: &mut impl Read) -> bool {
-    let first = zip::read::read_zipfile_from_stream(zip).ok().flatten();
-    first.is_some_and(|entry| entry.name().is_ok_and(|name| name == integrity::FILE_NAME))
+/// The name of the first entry, which is found without the zip's index.
+fn first_name_in(zip: &mut impl Read) -> Option<String> {
+    let first = zip::read::read_zipfile_from_stream(zip).ok()??;
+    Some(first.name().ok()?.into())
 }
 
 /// Whether a host needs this file to run the package. No plugin can reach the others.

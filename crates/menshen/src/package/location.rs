@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::io::Cursor;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use menshen_gate::disk;
 use menshen_policy::{Catalog, one_line};
@@ -83,6 +83,9 @@ impl Location {
         if !is_one_file {
             return Err(self.refuse("only a zip or a download has a SHA-256 to check"));
         }
+        // `sha256sum` prints the file's name after them.
+        let mut words = digits.trim_start_matches('\u{feff}').split_whitespace();
+        let digits = words.next().unwrap_or_default();
         self.sha256 = Some(Sha256::parse(digits).map_err(|why| self.refuse(why))?);
         Ok(self)
     }
@@ -108,6 +111,10 @@ impl Location {
     /// Fails if it cannot be fetched, is not what was asked for, or is not a valid package.
     pub async fn open(&self, host: &Host, catalog: &Catalog) -> Result<Package, PackageError> {
         let package = match &self.place {
+            Place::Path(path) if starts_with_a_host(path) => {
+                return Err(self
+                    .refuse("there is no such file (an address starts with oci:// or https://)"));
+            }
             Place::Path(path) if self.sha256.is_none() => Package::open(path, catalog)?,
             Place::Path(path) => {
                 let zip = disk::read_bounded(path, MAX_ZIP_BYTES).at(path)?;
@@ -232,6 +239,18 @@ impl Replaced {
     }
 }
 
+/// Docker and browsers take `registry.example/team/weather` for an address.
+fn starts_with_a_host(path: &Path) -> bool {
+    let Some(Component::Normal(first)) = path.components().next() else {
+        return false;
+    };
+    let has_domain_or_port = first
+        .to_string_lossy()
+        .trim_start_matches('.')
+        .contains(['.', ':']);
+    has_domain_or_port && path != first && !Path::new(first).exists()
+}
+
 /// The numbers of a version such as `v1.2.0-beta`, less the zeros at the end.
 fn numbers_of(version: &str) -> Option<Vec<u64>> {
     let release = version
@@ -248,6 +267,7 @@ fn numbers_of(version: &str) -> Option<Vec<u64>> {
 fn unzip(zip: &[u8], name: &Path, catalog: &Catalog) -> Result<Package, PackageError> {
     let contents =
         Contents::unzip(Cursor::new(zip)).map_err(|why| match zip.trim_ascii_start() {
+            [] => PackageError::invalid(name, "the file is empty"),
             [b'<', ..] => {
                 PackageError::invalid(name, "this is a web page, and not a package's zip")
             }

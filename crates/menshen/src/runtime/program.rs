@@ -87,6 +87,9 @@ pub(super) fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
             "it is a core WebAssembly module, not a component; `menshen build` or `wasm-tools component new` makes one",
         ),
         [0, b'a', b's', b'm', ..] => Ok(()),
+        [b'P', b'K', ..] => Err(
+            "it is a zip, and not WebAssembly; install a package with `menshen plugin install`, or open it as one in an app",
+        ),
         _ => Err("it is not WebAssembly"),
     }
 }

@@ -400,6 +400,7 @@ fn a_capability_is_described_in_plain_words() {
 #[test]
 fn a_verb_without_parameters_offers_none() {
     assert!(error("context:set(a)").ends_with("unknown parameter `a`"));
+    assert!(error("fs:read(pth)").ends_with("(did you mean `path`?)"));
     assert!(error("fs:read(~/notes)").ends_with("(write `fs:read(path=…)`)"));
 }
 
@@ -441,6 +442,9 @@ fn a_path_outside_the_workspace_is_covered_only_by_one_that_is_outside_too() {
     let own =
         Catalog::new().with(Spec::new("notes:read", Risk::Low, "Read").param(Param::path("path")));
     assert!(own.parse("notes:read(path=/a)").is_err());
+    let own = Spec::new("web:get", Risk::Low, "Get").param(Param::text("path"));
+    let of_a_url = Catalog::new().with(own).parse("web:get(path=/a)").unwrap();
+    assert_eq!(of_a_url.outside_path(), None);
 }
 
 #[test]

@@ -143,6 +143,16 @@ fn a_folder_outside_the_workspace_is_for_the_operator_to_grant() {
 }
 
 #[test]
+fn a_package_that_is_not_installed_is_for_the_app_to_grant_more() {
+    assert_eq!(
+        granted(FrontEnd::Manifest, &[])
+            .uninstalled()
+            .hint_to_grant("fs:read"),
+        r#"its manifest must request "fs:read" in `permissions`, or the app must grant it"#
+    );
+}
+
+#[test]
 fn a_draft_with_a_random_name_takes_a_grant_for_its_folder() {
     let grants = granted(FrontEnd::Code, &["fs:read=other"]);
     for (name, path, grant) in [

@@ -96,7 +96,7 @@ fn a_broken_zip_is_named_with_its_fault_and_installs_nothing() {
         (&b""[..], "dropped.zip: not a package"),
         (
             &misspelt[..misspelt.len() / 2],
-            "dropped.zip: not a package",
+            "dropped.zip: the zip is cut off",
         ),
         (&misspelt, "did you mean `write`"),
         (&zip(&menshen), "SyntaxError"),

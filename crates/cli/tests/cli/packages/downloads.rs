@@ -109,7 +109,10 @@ fn a_sha256_is_checked_before_the_file_is_parsed() {
     let digits = hex::encode_upper(Sha256::digest(&zip));
     let (server, publish) = serve(zip);
     let (url, flag) = (server.url("/p.zip"), ["--sha256", &digits]);
-    menshen.install_from("p.zip", &flag).success();
+    let saved_line = format!("\u{feff}{digits}  p.zip\r\n");
+    menshen
+        .install_from("p.zip", &["--sha256", &saved_line])
+        .success();
     menshen
         .install_from(&url, &flag)
         .success()
@@ -153,13 +156,15 @@ fn a_bad_download_is_a_clear_error_and_leaves_the_installed_version() {
                 .then_stall(),
             "/circle" => Reply::status(302, "").header("location", "/circle"),
             "/file" => Reply::status(302, "").header("location", "file:///p.zip"),
+            "/empty" => Reply::ok(""),
             "/page" => Reply::ok("<!doctype html>"),
             _ => Reply::status(404, ""),
         }
     });
     for (path, why) in [
         ("/cut", "the download was cut off"),
-        ("/half", "nor a readable zip"),
+        ("/half", "the zip is cut off or damaged"),
+        ("/empty", "the file is empty"),
         ("/changed", "`main.wasm` cannot be unpacked"),
         ("/endless", "more than 288 MiB"),
         ("/huge", "more than 288 MiB"),
@@ -176,6 +181,19 @@ fn a_bad_download_is_a_clear_error_and_leaves_the_installed_version() {
     }
     assert_eq!(menshen.listed(), before);
     menshen.run(&["call", "echo"]).success();
+}
+
+#[test]
+fn only_a_missing_path_that_starts_with_a_host_is_told_to_be_an_address() {
+    let menshen = Menshen::new();
+    menshen.write("my.plugins/a", "");
+    let install = |written| menshen.install_from(written, &[]).exits(2);
+    for address in ["registry.invalid/team/p", "localhost:5000/p"] {
+        install(address).reports("oci://");
+    }
+    for path in ["p.zip", "folder/p.zip", "./a.b/p.zip", "my.plugins/p.zip"] {
+        install(path).never_says("oci://");
+    }
 }
 
 #[test]
