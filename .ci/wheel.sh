@@ -23,9 +23,12 @@ mkdir "$scratch/archive" "$scratch/system" "$scratch/work"
 tar -xf "$dist"/*.tar.gz -C "$scratch/archive" --strip-components 1
 cd "$scratch/archive"
 expect 0 menshen ./menshen --version
+expect 0 'Get started' ./menshen call --plugin plugins/outline/outline.wasm --allow fs:read outline '{"path": "README.md"}'
+expect 0 org.menshen.backup ./menshen launcher plugin inspect plugins/launcher/backup
+expect 0 Minecraft cat docs/guides/play.zh.md
 expect 0 '.TH menshen-call 1' cat man/man1/menshen-call.1
 expect 0 menshen bash -c '. completions/menshen.bash && complete -p menshen'
-for part in '| wasmtime ' '| pyo3 ' 'LLVM Exceptions' QuickJS-ng Preact; do
+for part in '| wasmtime ' '| pyo3 ' '| pulldown-cmark ' 'LLVM Exceptions' QuickJS-ng Preact; do
     grep -rqF "$part" third-party || { echo "third-party lacks $part" >&2 && exit 1; }
 done
 

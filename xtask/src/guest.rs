@@ -9,7 +9,7 @@ use wit_component::ComponentEncoder;
 
 use crate::root;
 
-const TARGET: &str = "wasm32-unknown-unknown";
+pub(crate) const TARGET: &str = "wasm32-unknown-unknown";
 
 /// A toolchain here is preferred to the one on `PATH`. `.ci/wasm-rust.sh` installs it.
 const PINNED_TOOLCHAIN: &str = ".tools/wasm-rust/bin";

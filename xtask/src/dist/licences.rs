@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::build::PACKAGES;
 use super::pack::Entry;
-use crate::guest::run as output_of;
+use crate::guest::{self, run as output_of};
 use crate::root;
 
 /// Each with its name in a release.
@@ -53,10 +53,25 @@ struct Crate {
     manifest_path: PathBuf,
 }
 
+impl Crate {
+    fn id(&self) -> (&str, &str) {
+        (&self.name, &self.version)
+    }
+}
+
 pub(super) fn gather(target: &str) -> Result<Vec<Entry>> {
     let copied = COPIED.map(|(name, path)| Entry::read(name, &root().join(path)));
+    let mut crates = linked_crates(root(), &PACKAGES, target)?;
+    let example = ["--package=outline"];
+    crates.extend(linked_crates(
+        &root().join("plugins"),
+        &example,
+        guest::TARGET,
+    )?);
+    crates.sort_by(|one, other| one.id().cmp(&other.id()));
+    crates.dedup_by(|one, other| one.id() == other.id());
     let made = [
-        Entry::text("third-party/crates.md", describe(&linked_crates(target)?)?),
+        Entry::text("third-party/crates.md", describe(&crates)?),
         Entry::text("third-party/console.txt", console_notice()?),
     ];
     copied.into_iter().chain(made.map(Ok)).collect()
@@ -70,10 +85,10 @@ fn console_notice() -> Result<String> {
     Ok(notice.to_owned())
 }
 
-fn linked_crates(target: &str) -> Result<Vec<Crate>> {
+fn linked_crates(workspace: &Path, packages: &[&str], target: &str) -> Result<Vec<Crate>> {
     let cargo = |args: &[&str]| {
         let mut cargo = Command::new(env!("CARGO"));
-        output_of(cargo.current_dir(root()).args(args).arg("--locked"))
+        output_of(cargo.current_dir(workspace).args(args).arg("--locked"))
     };
     // `cargo metadata` alone would count what only tests and other members use.
     let tree = [
@@ -82,7 +97,7 @@ fn linked_crates(target: &str) -> Result<Vec<Crate>> {
         "--prefix=none",
         "--color=never",
     ];
-    let tree = cargo(&[&tree[..], &PACKAGES, &["--target", target]].concat())?;
+    let tree = cargo(&[&tree[..], packages, &["--target", target]].concat())?;
     let linked = BTreeSet::from_iter(tree.lines().filter_map(|line| {
         let mut words = line.split(' ');
         Some((words.next()?, words.next()?.strip_prefix('v')?))
@@ -94,13 +109,13 @@ fn linked_crates(target: &str) -> Result<Vec<Crate>> {
         target,
     ])?;
     let Metadata { mut packages } = serde_json::from_str(&metadata)?;
-    packages.retain(|it| it.source.is_some() && linked.contains(&(&*it.name, &*it.version)));
+    packages.retain(|it| it.source.is_some() && linked.contains(&it.id()));
     Ok(packages)
 }
 
 fn describe(crates: &[Crate]) -> Result<String> {
     let mut page = "# Crates in Menshen\n\n\
-        Menshen includes Rust's standard library, under MIT or Apache-2.0, and these crates.\n\
+        Menshen and its example plugin include Rust's standard library, under MIT or Apache-2.0, and these crates.\n\
         The licence files that they come with follow the table.\n\n\
         | Crate | Licence | Authors | Source |\n|---|---|---|---|\n"
         .to_owned();

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use walkdir::WalkDir;
 
 use self::build::Built;
 use self::pack::{Effort, Entry};
@@ -19,6 +20,16 @@ use crate::guest::run as output_of;
 use crate::root;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// With the plugins that the README and the player's guide run.
+const MANUAL: [&str; 7] = [
+    "README.md",
+    "README.zh.md",
+    "CONTRIBUTING.md",
+    "SECURITY.md",
+    "docs",
+    "plugins/launcher",
+    "plugins/outline/outline.wasm",
+];
 /// Each shell, with the name under which it looks for the script.
 const COMPLETIONS: [(&str, &str); 5] = [
     ("bash", "menshen.bash"),
@@ -63,8 +74,19 @@ pub(crate) fn wheel_for_benchmarks() -> Result<PathBuf> {
 
 fn archive(built: &Built, licences: &[Entry], folder: &Path, effort: Effort) -> Result<PathBuf> {
     let mut entries = vec![built.command()?];
-    for name in ["README.md", "README.zh.md"] {
-        entries.push(Entry::read(name, &root().join(name))?);
+    for file in MANUAL
+        .iter()
+        .flat_map(|it| WalkDir::new(root().join(it)).sort_by_file_name())
+    {
+        let file = file?;
+        if file.file_type().is_file() {
+            let name = file
+                .path()
+                .strip_prefix(root())?
+                .to_string_lossy()
+                .replace('\\', "/");
+            entries.push(Entry::read(&name, file.path())?);
+        }
     }
     entries.extend_from_slice(licences);
     for (shell, name) in COMPLETIONS {
