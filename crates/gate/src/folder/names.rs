@@ -115,27 +115,3 @@ pub(crate) fn has_short_name(base: &Path, relative: &Path) -> bool {
 pub(crate) fn is_same(name: &OsStr, other: Option<&OsStr>) -> bool {
     other.is_some_and(|other| fold(name.as_ref()) == fold(other.as_ref()))
 }
-
-#[cfg(all(test, windows))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_drives_and_the_share_of_the_base_may_be_looked_at() {
-        let is_foreign = |path: &str, base: &str| is_foreign(path.as_ref(), base.as_ref());
-        for path in [
-            r"\\host\share\a",
-            "//host/share/a",
-            r"\\?\UNC\host\share\a",
-            r"\\.\pipe\a",
-            r"\\.\C:\a",
-            r"\\?\GLOBALROOT\Device\Mup\host\share",
-        ] {
-            assert!(is_foreign(path, r"C:\work"), "{path}");
-            assert!(is_foreign(path, r"\\host\other\work"), "{path}");
-        }
-        for path in [r"D:\a", r"\\?\D:\a", r"\a", "a", r"\\?\UNC\HOST\share\a"] {
-            assert!(!is_foreign(path, r"\\host\share\work"), "{path}");
-        }
-    }
-}

@@ -98,6 +98,17 @@ async fn a_name_that_is_special_on_windows_is_a_plain_file_on_linux() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_link_that_differs_only_in_case_is_a_file_of_its_own_on_linux() {
+    let plugin = Plugin::with(&EVERYTHING);
+    let link = plugin.write("a", "kept").with_file_name("A");
+    std::os::unix::fs::symlink("a", &link).unwrap();
+    plugin.ask("fs.rename", json!(["a", "A"])).await.unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(plugin.read("a"), "kept");
+}
+
 #[cfg(any(windows, target_os = "macos"))]
 #[tokio::test]
 async fn a_path_is_judged_in_the_case_that_the_disk_has() {
@@ -127,6 +138,7 @@ mod windows {
     use std::os::windows::fs::OpenOptionsExt;
 
     use menshen_gate::Folder;
+    use menshen_gate::disk::is_foreign;
 
     use super::*;
 
@@ -188,6 +200,25 @@ mod windows {
         }
         for _again in [false, true] {
             folder.at("notes~1.txt").write(b"new").unwrap();
+        }
+    }
+
+    #[test]
+    fn only_drives_and_the_share_of_the_base_may_be_looked_at() {
+        let is_foreign = |path: &str, base: &str| is_foreign(path.as_ref(), base.as_ref());
+        for path in [
+            r"\\host\share\a",
+            "//host/share/a",
+            r"\\?\UNC\host\share\a",
+            r"\\.\pipe\a",
+            r"\\.\C:\a",
+            r"\\?\GLOBALROOT\Device\Mup\host\share",
+        ] {
+            assert!(is_foreign(path, r"C:\work"), "{path}");
+            assert!(is_foreign(path, r"\\host\other\work"), "{path}");
+        }
+        for path in [r"D:\a", r"\\?\D:\a", r"\a", "a", r"\\?\UNC\HOST\share\a"] {
+            assert!(!is_foreign(path, r"\\host\share\work"), "{path}");
         }
     }
 

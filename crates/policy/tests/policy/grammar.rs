@@ -462,3 +462,9 @@ fn a_parameter_describes_itself() {
 fn a_providers_key_is_named_after_it() {
     assert_eq!(standard::provider_key(" my-llm2 "), "MY_LLM2_API_KEY");
 }
+
+#[test]
+fn a_backslash_separates_a_path_only_on_windows() {
+    let path = capability(r"fs:read(path=a\b)").get("path").unwrap();
+    assert_eq!(path, if cfg!(windows) { "a/b" } else { r"a\b" });
+}
