@@ -136,9 +136,10 @@ mod windows {
     use std::fs::File;
     use std::io::ErrorKind;
     use std::os::windows::fs::OpenOptionsExt;
+    use std::path::Path;
 
     use menshen_gate::Folder;
-    use menshen_gate::disk::is_foreign;
+    use menshen_gate::disk::{follow_links, is_foreign};
 
     use super::*;
 
@@ -220,6 +221,31 @@ mod windows {
         for path in [r"D:\a", r"\\?\D:\a", r"\a", "a", r"\\?\UNC\HOST\share\a"] {
             assert!(!is_foreign(path, r"\\host\share\work"), "{path}");
         }
+    }
+
+    #[test]
+    fn only_a_letter_is_a_drive_in_a_posix_path() {
+        let followed = |path: &str| follow_links(path.as_ref()).0.unwrap();
+        assert_eq!(followed("/C:"), Path::new(r"C:\"));
+        assert!(followed("/1:").has_root() && followed("/1:/a").has_root());
+    }
+
+    #[test]
+    fn the_disk_is_not_asked_about_a_special_name() {
+        let plugin = guarded();
+        let name = |written| {
+            let (followed, _) = follow_links(&plugin.workspace().join(written));
+            followed.unwrap().file_name().unwrap().to_owned()
+        };
+        assert_eq!(["OWN.TXT", "OWN.TXT."].map(name), ["own.txt", "OWN.TXT."]);
+    }
+
+    #[test]
+    fn a_folder_is_no_file() {
+        let plugin = guarded();
+        let folder = Folder::open_ambient(&plugin.workspace()).unwrap();
+        let refusal = folder.at(".git").append(b"new").unwrap_err();
+        assert_eq!(refusal.to_string(), "not a regular file");
     }
 
     #[tokio::test]
