@@ -24,7 +24,7 @@ onAMachine("a dropped zip is reviewed, installed, set up, disabled and removed",
   machine.run(["plugin", "pack", machine.writePackage({ ...NOTES.manifest, permissions }, { "main.js": NOTES.script }), "--output", machine.path("notes.zip")]);
   const [page, zip] = [await machine.open(browser), readFileSync(machine.path("notes.zip"))];
   await drop(page, "half.zip", zip.subarray(0, 200));
-  await sees(page.getByRole("alert"), "half.zip: not a package");
+  await sees(page.getByRole("alert"), "half.zip: the zip is cut off");
   await drop(page, "notes.zip", zip);
   await sees(page, "High risk");
   assert.doesNotMatch(machine.run(["plugin", "list"]), /notes/);
