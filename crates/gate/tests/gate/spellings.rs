@@ -65,6 +65,8 @@ fn what_is_hidden_is_so_in_each_spelling_that_a_disk_takes_for_the_same() {
     for (hidden, other, is_same) in [
         (".MenShen", ".men\u{17f}hen", true),
         ("caf\u{e9}/key", "CAFE\u{301}/\u{212a}EY", true),
+        ("config", "con\u{fb01}g", true),
+        (".git", ".g\u{200c}it", true),
         ("strasse", "stra\u{1e9e}e", true),
         ("ΟΔΟΣ", "οδος", true),
         ("cafe", "caf\u{e9}", false),
